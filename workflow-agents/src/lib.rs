@@ -1,0 +1,1 @@
+//! Adapters for real coding agents. Use them through the `typed-workflow` crate.

@@ -1,0 +1,77 @@
+use serde_json::Value;
+
+use crate::Usage;
+
+/// One message to an agent, and the way back to the engine while the agent works on it.
+pub struct Turn<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) desk: &'a dyn Desk,
+}
+
+impl Turn<'_> {
+    /// The message. For a step it ends with the step contract.
+    pub fn text(&self) -> &str {
+        self.text
+    }
+
+    /// The step that awaits a submission, such as `review` or `call/review`. A presentation has none.
+    pub fn step(&self) -> Option<&str> {
+        self.desk.pending().map(|(step, _)| step)
+    }
+
+    /// The attempt id of that step.
+    pub fn attempt(&self) -> Option<&str> {
+        self.desk.pending().map(|(_, attempt)| attempt)
+    }
+
+    /// Hands over the arguments of a call of the workflow tool: `{"step", "attempt", "output"}`.
+    ///
+    /// # Errors
+    /// With the reason, which the model should get as the tool's error.
+    pub fn submit(&self, arguments: &Value) -> Result<(), Rejection> {
+        self.desk.submit(arguments)
+    }
+
+    /// Adds what one model request cost to the step and the run.
+    pub fn report_usage(&self, usage: Usage) {
+        self.desk.usage(usage);
+    }
+
+    /// Tells observers what the agent is doing.
+    pub fn report_activity(&self, activity: Activity) {
+        self.desk.activity(activity);
+    }
+}
+
+/// Why a submission was not accepted, in words for the model.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Rejection(pub(crate) String);
+
+/// Something that an agent is doing or has said.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// The model is at work on a reply.
+    Thinking,
+    /// A whole message from the model.
+    Message(String),
+    /// A tool call has begun.
+    Tool {
+        /// The tool's name.
+        name: String,
+        /// Its main argument, such as a path or a command.
+        detail: String,
+    },
+    /// A remark from the agent program itself, such as a retry.
+    Notice(String),
+}
+
+/// The engine's side of a [`Turn`].
+pub(crate) trait Desk: Sync {
+    /// The step and its attempt id.
+    fn pending(&self) -> Option<(&str, &str)>;
+    fn submit(&self, arguments: &Value) -> Result<(), Rejection>;
+    fn usage(&self, usage: Usage);
+    fn activity(&self, activity: Activity);
+}

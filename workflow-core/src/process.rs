@@ -1,0 +1,98 @@
+//! Child processes that cannot outlive their step, even if this process is killed.
+
+use std::{
+    fs::File,
+    io,
+    path::PathBuf,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::process::{Child, Command};
+
+/// Leads a process group and waits on a pipe from us. The pipe closes when we ask for that, when
+/// the group is dropped and when we die, so one piece of code ends the group in every case.
+const GUARD: &str = "trap '' HUP INT TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
+
+/// Longer than the guard needs, in case something has stopped or killed the guard itself.
+const GUARD_PATIENCE: Duration = Duration::from_millis(1500);
+
+/// Killed orphans stay in their group until init reaps them, which some containers never do.
+const REAPING_PATIENCE: Duration = Duration::from_millis(200);
+
+/// Starts the processes of one run.
+#[derive(Clone, Default)]
+pub(crate) struct Launcher {
+    /// Each guard holds a shared lock on this, so a later holder of the run can wait for them all.
+    pub lease: Option<PathBuf>,
+}
+
+impl Launcher {
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Process> {
+        let lease = match &self.lease {
+            Some(path) => {
+                let lease = File::open(path)?;
+                lease.lock_shared()?;
+                lease.into()
+            }
+            None => Stdio::null(),
+        };
+        let mut guard = Command::new("/bin/sh")
+            .args(["-c", GUARD])
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(lease)
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let group = guard.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let group = group.ok_or_else(|| io::Error::other("the process group has no id"))?;
+        match command.process_group(group.as_raw_pid()).spawn() {
+            Ok(child) => Ok(Process { child, guard, group }),
+            Err(error) => {
+                guard.start_kill()?;
+                Err(error)
+            }
+        }
+    }
+}
+
+/// A child in a process group of its own.
+///
+/// If this is dropped, or the program dies, the group gets TERM and, a second later, KILL.
+pub struct Process {
+    /// The child itself, with its pipes.
+    pub child: Child,
+    guard: Child,
+    group: Pid,
+}
+
+impl Process {
+    /// Sends the group TERM, then KILL a second later, and returns when it is gone.
+    pub async fn terminate(&mut self) {
+        drop(self.guard.stdin.take());
+        if tokio::time::timeout(GUARD_PATIENCE, self.guard.wait()).await.is_err() {
+            tracing::warn!("a process group's guard did not end it");
+        }
+        self.kill().await;
+    }
+
+    /// Sends the group KILL, and returns when it is gone.
+    pub async fn kill(&mut self) {
+        // Errors from here on mean that there is nothing left to kill or to wait for.
+        let _ = kill_process_group(self.group, Signal::KILL);
+        let _ = self.child.kill().await;
+        let _ = self.guard.wait().await;
+        let killed = Instant::now();
+        while test_kill_process_group(self.group).is_ok() && killed.elapsed() < REAPING_PATIENCE {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    /// Leaves alone whatever the child put in the background.
+    pub(crate) async fn release(mut self) {
+        // `kill` signals before it closes the pipe, so the guard never acts.
+        let _ = self.guard.kill().await;
+    }
+}

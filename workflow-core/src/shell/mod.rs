@@ -1,0 +1,5 @@
+//! Shell steps.
+
+mod result;
+
+pub use result::ShellResult;

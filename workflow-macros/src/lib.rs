@@ -1,0 +1,1 @@
+//! Parses, checks and expands `workflow!`. Use it through the `typed-workflow` crate.
