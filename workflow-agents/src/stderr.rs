@@ -1,0 +1,43 @@
+//! The end of an agent's standard error, which usually says why it died.
+
+use std::time::Duration;
+
+use tokio::{io::AsyncReadExt, process::ChildStderr, sync::watch, time::timeout};
+
+const KEPT_BYTES: usize = 2000;
+
+/// How long a dead agent's leftovers may hold the pipe open.
+const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
+
+/// Reads a pipe in the background, so that it never fills, and keeps the end.
+pub(crate) struct StderrTail(watch::Receiver<Vec<u8>>);
+
+impl StderrTail {
+    pub fn follow(mut stderr: ChildStderr) -> Self {
+        let (sender, receiver) = watch::channel(Vec::new());
+        tokio::spawn(async move {
+            let mut chunk = vec![0; 8 << 10];
+            loop {
+                let read = tokio::select! {
+                    read = stderr.read(&mut chunk) => read,
+                    () = sender.closed() => return,
+                };
+                let Ok(length @ 1..) = read else { return };
+                sender.send_modify(|tail| {
+                    tail.extend(&chunk[..length]);
+                    tail.drain(..tail.len().saturating_sub(KEPT_BYTES));
+                });
+            }
+        });
+        Self(receiver)
+    }
+
+    /// Waits, briefly, until every process that held the pipe has ended.
+    pub async fn drain(&mut self) {
+        let _ = timeout(DRAIN_PATIENCE, self.0.wait_for(|_| false)).await;
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0.borrow()).trim().to_owned()
+    }
+}
