@@ -1,14 +1,16 @@
 //! Child processes that cannot outlive their step, even if this process is killed.
 
 use std::{
-    fs::File,
+    fs::{File, TryLockError},
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::process::{
+    Pid, Signal, kill_process_group, test_kill_process, test_kill_process_group,
+};
 use tokio::process::{Child, Command};
 
 /// Leads a process group and waits on a pipe from us. The pipe closes when we ask for that, when
@@ -91,8 +93,25 @@ impl Process {
     }
 
     /// Leaves alone whatever the child put in the background.
-    pub(crate) async fn release(mut self) {
+    pub(crate) async fn release(&mut self) {
         // `kill` signals before it closes the pipe, so the guard never acts.
         let _ = self.guard.kill().await;
     }
+}
+
+/// Blocks until no guard holds `lease`, and gives `false` if some still do when they should not.
+pub(crate) fn all_gone(lease: &Path) -> io::Result<bool> {
+    let (lease, began) = (File::open(lease)?, Instant::now());
+    while began.elapsed() < GUARD_PATIENCE * 8 {
+        match lease.try_lock() {
+            Ok(()) => return lease.unlock().map(|()| true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
+    Ok(false)
+}
+
+pub(crate) fn is_alive(pid: u32) -> bool {
+    pid.try_into().ok().and_then(Pid::from_raw).is_some_and(|pid| test_kill_process(pid).is_ok())
 }

@@ -3,6 +3,7 @@
 //! An adapter only carries text to the agent and tool calls back. The step contract, validation,
 //! nudges, back-off and timeouts are the engine's, and are the same for every agent.
 
+pub(crate) mod erased;
 pub mod tool;
 mod turn;
 
@@ -12,6 +13,7 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use turn::Desk;
 pub use turn::{Activity, Rejection, Turn};
 
 use crate::process::Launcher;

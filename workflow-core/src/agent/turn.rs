@@ -71,6 +71,8 @@ pub enum Activity {
 pub(crate) trait Desk: Sync {
     /// The step and its attempt id.
     fn pending(&self) -> Option<(&str, &str)>;
+    /// How many submissions this step name has had in the whole run.
+    fn submissions(&self) -> usize;
     fn submit(&self, arguments: &Value) -> Result<(), Rejection>;
     fn usage(&self, usage: Usage);
     fn activity(&self, activity: Activity);

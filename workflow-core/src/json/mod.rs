@@ -87,3 +87,8 @@ impl fmt::Debug for Json {
         f.write_str(self.as_str())
     }
 }
+
+/// For an `Option<Json>` field that must tell a saved `null` from no value.
+pub(crate) fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(json).map(Some)
+}

@@ -1,0 +1,214 @@
+//! Judges what an agent submits.
+
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use crate::{
+    Json, Usage,
+    agent::{Activity, Desk, Rejection},
+    blocking::Lock,
+    caught::{caught, with_causes},
+    engine::{Change, Ledger, Step},
+    journal::{Event, Rejected},
+    machine::{Shape, Validate},
+    text::excerpt,
+};
+
+/// How many outputs that do not fit end a step.
+const MAX_INVALID: usize = 10;
+
+/// Calls with the wrong ids do not count as outputs, but cannot go on at a price for ever.
+const MAX_MISADDRESSED: usize = 30;
+
+/// Characters kept of a rejected submission, and of the reason.
+const QUOTED: usize = 4_000;
+
+const NOTHING_PENDING: &str = "No workflow step is pending. Do not call this tool again.";
+
+pub(super) struct StepDesk<'a> {
+    step: &'a Step<'a>,
+    shape: &'a Shape,
+    validate: Option<Validate<'a>>,
+    state: Lock<State>,
+    decided: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    verdict: Option<Result<Json, String>>,
+    closed: bool,
+    invalid: usize,
+    misaddressed: usize,
+    last_rejection: Option<String>,
+    progressed: bool,
+}
+
+impl<'a> StepDesk<'a> {
+    pub fn new(step: &'a Step<'a>, shape: &'a Shape, validate: Option<Validate<'a>>) -> Self {
+        Self { step, shape, validate, state: Lock::default(), decided: Notify::new() }
+    }
+
+    /// The accepted output, or why none will be.
+    pub fn verdict(&self) -> Option<Result<Json, String>> {
+        self.state.lock().verdict.clone()
+    }
+
+    pub async fn decided(&self) -> Result<Json, String> {
+        loop {
+            if let Some(verdict) = self.verdict() {
+                return verdict;
+            }
+            self.decided.notified().await;
+        }
+    }
+
+    pub fn close(&self) {
+        self.state.lock().closed = true;
+    }
+
+    pub fn last_rejection(&self) -> Option<String> {
+        self.state.lock().last_rejection.clone()
+    }
+
+    /// Whether the model has written anything since this was last asked.
+    pub fn take_progress(&self) -> bool {
+        std::mem::take(&mut self.state.lock().progressed)
+    }
+
+    fn check_address(&self, arguments: &Value) -> Result<(), String> {
+        let (step, attempt) = (&*self.step.attempt.node_id, &*self.step.attempt.attempt_id);
+        let given = |key| arguments.get(key).and_then(Value::as_str).map(str::trim);
+        let fault = match (given("step"), given("attempt")) {
+            (None, _) => "`step` is missing".into(),
+            (Some(other), _) if other != step => format!("`{other}` is not the pending step"),
+            (_, None) => "`attempt` is missing".into(),
+            (_, Some(other)) if other != attempt => {
+                format!("attempt `{other}` is stale or unknown")
+            }
+            _ => return Ok(()),
+        };
+        Err(format!(r#"{fault}. The pending one is "step": "{step}", "attempt": "{attempt}"."#))
+    }
+
+    /// The inner error rejects the submission. The outer one is a panic, which fails the step.
+    fn judge(&self, output: Option<&Value>) -> Result<Result<Json, String>, String> {
+        caught(|| {
+            Ok(match (self.shape.read(output.unwrap_or(&Value::Null)), &self.validate) {
+                (Ok(json), Some(validate)) => validate(&json).map_err(|error| with_causes(&error)),
+                (Err(_), _) if output.is_none() => Err("the `output` argument is missing".into()),
+                (read, _) => read,
+            })
+        })
+    }
+
+    fn decide(&self, state: &mut State, verdict: Result<Json, String>) {
+        state.verdict = Some(verdict);
+        self.decided.notify_one();
+    }
+
+    fn reject(&self, state: &mut State, reason: &str, arguments: &Value) -> Rejection {
+        let reason = excerpt(reason, QUOTED).into_owned();
+        let submitted = excerpt(&arguments["output"].to_string(), QUOTED).into();
+        self.step.note(Event::SubmissionRejected(Rejected { reason: reason.clone(), submitted }));
+        if state.invalid == MAX_INVALID || state.misaddressed == MAX_MISADDRESSED {
+            let count = state.invalid + state.misaddressed;
+            self.decide(
+                state,
+                Err(format!("{count} submissions were rejected; the last: {reason}")),
+            );
+        }
+        state.last_rejection = Some(reason.clone());
+        Rejection(reason)
+    }
+}
+
+impl Desk for StepDesk<'_> {
+    fn pending(&self) -> Option<(&str, &str)> {
+        let (state, attempt) = (self.state.lock(), &self.step.attempt);
+        (state.verdict.is_none() && !state.closed)
+            .then(|| (&*attempt.node_id, &*attempt.attempt_id))
+    }
+
+    fn submissions(&self) -> usize {
+        self.step.ledger.submissions(&self.step.attempt.node_id)
+    }
+
+    fn submit(&self, arguments: &Value) -> Result<(), Rejection> {
+        let state = &mut *self.state.lock();
+        state.closed |= self.step.is_overdue();
+        match state.verdict {
+            Some(Ok(_)) => {
+                return Err(Rejection(
+                    "This step's output was already accepted. End your turn.".into(),
+                ));
+            }
+            None if !state.closed => {}
+            _ => return Err(Rejection(format!("This step is over. {NOTHING_PENDING}"))),
+        }
+        if let Err(reason) = self.check_address(arguments) {
+            state.misaddressed += 1;
+            return Err(self.reject(state, &reason, arguments));
+        }
+        match self.judge(arguments.get("output")) {
+            Ok(Ok(output)) => {
+                self.decide(state, Ok(output));
+                Ok(())
+            }
+            Ok(Err(reason)) => {
+                state.invalid += 1;
+                Err(self.reject(state, &reason, arguments))
+            }
+            Err(panic) => {
+                self.decide(state, Err(format!("`validate` {panic}")));
+                Err(Rejection(format!("This step has failed. {NOTHING_PENDING}")))
+            }
+        }
+    }
+
+    fn usage(&self, usage: Usage) {
+        self.state.lock().progressed |= usage.output_tokens > 0;
+        self.step.note(Event::StepUsage(usage));
+    }
+
+    fn activity(&self, activity: Activity) {
+        self.step.ledger.tell(|| Change::Activity(activity));
+    }
+}
+
+/// The desk of a turn that has no step.
+pub(super) struct NoStep<'a> {
+    ledger: &'a Ledger,
+    spent: Lock<Usage>,
+}
+
+impl<'a> NoStep<'a> {
+    pub fn new(ledger: &'a Ledger) -> Self {
+        Self { ledger, spent: Lock::default() }
+    }
+
+    pub fn spent(&self) -> Usage {
+        *self.spent.lock()
+    }
+}
+
+impl Desk for NoStep<'_> {
+    fn pending(&self) -> Option<(&str, &str)> {
+        None
+    }
+
+    fn submissions(&self) -> usize {
+        0
+    }
+
+    fn submit(&self, _: &Value) -> Result<(), Rejection> {
+        Err(Rejection(NOTHING_PENDING.into()))
+    }
+
+    fn usage(&self, usage: Usage) {
+        *self.spent.lock() += usage;
+    }
+
+    fn activity(&self, activity: Activity) {
+        self.ledger.tell(|| Change::Activity(activity));
+    }
+}

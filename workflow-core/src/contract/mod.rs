@@ -1,0 +1,142 @@
+//! The step contract: prompts, validation, nudges and back-off, the same for every agent.
+
+mod desk;
+mod line;
+mod wording;
+
+use std::time::Duration;
+
+use desk::{NoStep, StepDesk};
+pub(crate) use line::Line;
+
+use crate::{
+    Json, Usage,
+    agent::{AgentError, Turn},
+    engine::{Ledger, Step, Stop},
+    journal::{Accepted, Event, Note, StepPrompted, Summary},
+    machine::{Shape, Validate},
+};
+
+/// How often an agent that ends its turn without an accepted output is reminded.
+const NUDGES: usize = 2;
+
+/// The delays before a busy provider is tried again. After the last, the run pauses.
+const BACK_OFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
+
+/// How long an agent may go on with its turn once its output is accepted.
+const WIND_DOWN: Duration = Duration::from_secs(30);
+
+/// How long an agent may take to present a result.
+const PRESENTATION: Duration = Duration::from_secs(300);
+
+/// Runs an `agent` or `decision` step in the run's conversation.
+pub(crate) async fn converse(
+    line: &mut Line,
+    step: &Step<'_>,
+    prompt: &str,
+    shape: &Shape,
+    validate: Option<Validate<'_>>,
+) -> Result<Json, Stop> {
+    let opening = step.race(line.open(step.ledger)).await?.map_err(Stop::failed)?;
+    let contract = wording::contract(step, &opening.tool_name, shape);
+    let prompt =
+        wording::prompt(opening.recap.as_deref(), step.place.again.as_ref(), prompt, &contract);
+    step.note(Event::StepPrompted(StepPrompted { prompt_text: prompt.clone() }));
+
+    let desk = StepDesk::new(step, shape, validate);
+    let (mut text, mut nudges, mut back_off) = (prompt.clone(), 0, BACK_OFF_SECONDS.iter());
+    loop {
+        let ended = play(line, step, &desk, &text).await;
+        if let Some(verdict) = desk.verdict() {
+            return verdict.map_err(Stop::Failed);
+        }
+        if desk.take_progress() {
+            back_off = BACK_OFF_SECONDS.iter();
+        }
+        text = match ended? {
+            Ok(reply) if nudges == NUDGES => {
+                return Err(Stop::Failed(wording::no_submission(
+                    NUDGES,
+                    desk.last_rejection(),
+                    &reply,
+                )));
+            }
+            Ok(_) => {
+                nudges += 1;
+                step.note(Event::StepNudged(Note {
+                    text: format!("reminder {nudges} of {NUDGES}"),
+                }));
+                wording::nudge(&contract)
+            }
+            Err(AgentError::Busy(why)) => {
+                let pause =
+                    || Stop::Paused(Some(format!("the model's provider stays unavailable: {why}")));
+                let seconds = *back_off.next().ok_or_else(pause)?;
+                step.note(Event::StepDelayed(Note {
+                    text: format!("trying again in {seconds}s: {why}"),
+                }));
+                step.race(tokio::time::sleep(Duration::from_secs(seconds))).await?;
+                wording::after_delay(&prompt)
+            }
+            Err(error) => return Err(Stop::failed(error)),
+        };
+    }
+}
+
+/// Plays one turn. Whatever happens, the agent is idle or gone when this returns.
+async fn play(
+    line: &mut Line,
+    step: &Step<'_>,
+    desk: &StepDesk<'_>,
+    text: &str,
+) -> Result<Result<String, AgentError>, Stop> {
+    let turn = Turn { text, desk };
+    let overstayed = async {
+        if let Ok(output) = desk.decided().await {
+            // The work is done. A crash while the agent winds down must not repeat it.
+            step.note(Event::SubmissionAccepted(Accepted { output }));
+            tokio::time::sleep(WIND_DOWN).await;
+        }
+    };
+    let ended = step.race(async {
+        tokio::select! {
+            biased;
+            reply = line.turn(&turn) => Some(reply),
+            () = overstayed => None,
+        }
+    });
+    let ended = ended.await;
+    if !matches!(ended, Ok(Some(_))) {
+        desk.close();
+        line.stop(&turn).await;
+    }
+    ended.map(|reply| reply.unwrap_or(Ok(String::new())))
+}
+
+/// What an agent said about a finished run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Presentation {
+    /// The agent's reply to the workflow's `present` text.
+    pub text: String,
+    /// What it cost. This is not part of the run's usage, because a finished run is never changed.
+    pub usage: Usage,
+}
+
+/// Has the agent present a run that is already saved. `None` if it says nothing.
+pub(crate) async fn present(
+    line: &mut Line,
+    ledger: &Ledger,
+    instructions: &str,
+    summary: &Summary,
+) -> Result<Option<Presentation>, String> {
+    let desk = NoStep::new(ledger);
+    let reply = async {
+        let opening = line.open(ledger).await?;
+        let text = wording::presentation(opening.recap.as_deref(), instructions, summary);
+        line.turn(&Turn { text: &text, desk: &desk }).await
+    };
+    let reply = tokio::time::timeout(PRESENTATION, reply).await;
+    let text = reply.map_err(|_| "the agent took too long")?.map_err(|error| error.to_string())?;
+    Ok((!text.trim().is_empty()).then(|| Presentation { text, usage: desk.spent() }))
+}

@@ -1,0 +1,160 @@
+//! Keeps a run's state, journal and observers in step with one another.
+
+use std::{io, sync::Arc};
+
+use tokio::sync::Semaphore;
+
+use super::{Change, Control, Observers};
+use crate::{
+    Runs,
+    blocking::{Lock, unblock_in_place},
+    cursor::{Cursor, Misfit, Move, Place},
+    cx::Host,
+    journal::{Attempt, Event, Record, Summary, Timestamp},
+    process::Launcher,
+    store::{Hold, Request, Writer},
+};
+
+/// Each sync occupies a thread, and a disk gains nothing from more at once than this.
+static SYNCS: Semaphore = Semaphore::const_new(32);
+
+pub(crate) struct Ledger {
+    pub host: Arc<Host>,
+    pub runs: Runs,
+    pub launcher: Launcher,
+    pub(super) control: Control,
+    observers: Observers,
+    hold: Arc<dyn Hold>,
+    sync: bool,
+    books: Lock<Books>,
+}
+
+struct Books {
+    cursor: Cursor,
+    writer: Writer,
+    /// Observers hear of a record once it is written.
+    untold: Vec<Record>,
+    /// The run's last record is in, and nothing may follow it.
+    closed: bool,
+}
+
+impl Ledger {
+    pub(super) fn new(
+        host: Arc<Host>,
+        runs: Runs,
+        observers: Observers,
+        cursor: Cursor,
+        writer: Writer,
+        sync: bool,
+    ) -> Self {
+        Self {
+            launcher: Launcher { lease: runs.bundle(&host.run_id) },
+            control: Control::default(),
+            hold: writer.hold.clone(),
+            sync: sync && runs.bundle(&host.run_id).is_some(),
+            books: Lock::new(Books { cursor, writer, untold: Vec::new(), closed: false }),
+            host,
+            runs,
+            observers,
+        }
+    }
+
+    /// Applies an event and queues it for the journal. An error does neither.
+    pub(super) fn try_record(&self, attempt: Option<&Attempt>, event: Event) -> Result<(), Misfit> {
+        let books = &mut *self.books.lock();
+        if books.closed {
+            return Ok(());
+        }
+        let record = books.writer.stamp(attempt.cloned(), event);
+        books.cursor.apply(&record)?;
+        books.writer.push(&record);
+        books.closed = matches!(record.event, Event::RunFinished(_) | Event::RunSuspended(_));
+        if self.observers.any() {
+            books.untold.push(record);
+        }
+        Ok(())
+    }
+
+    /// For an event that holds none of the user's data, and so cannot misfit.
+    pub(super) fn record(&self, attempt: Option<&Attempt>, event: Event) {
+        let recorded = self.try_record(attempt, event);
+        debug_assert_eq!(recorded, Ok(()));
+    }
+
+    /// Records an event and writes it at once, unsynced. If the write fails the step still goes
+    /// on: the bytes stay queued, and the next commit stops the run if it fails too.
+    pub fn note(&self, attempt: Option<&Attempt>, event: Event) {
+        self.record(attempt, event);
+        let _ = self.flush();
+    }
+
+    /// Puts all that has been recorded on stable storage.
+    pub(super) async fn commit(&self) -> io::Result<()> {
+        self.flush()?;
+        if !self.sync {
+            // Instant steps would otherwise never give the thread up.
+            tokio::task::coop::consume_budget().await;
+            return Ok(());
+        }
+        let _permit = SYNCS.acquire().await;
+        let hold = self.hold.clone();
+        unblock_in_place(move || hold.sync()).await
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        let books = &mut *self.books.lock();
+        books.writer.flush()?;
+        for record in books.untold.drain(..) {
+            self.tell(|| Change::Recorded(record.into()));
+        }
+        Ok(())
+    }
+
+    /// For a run whose last record is committed.
+    pub(super) fn close(&self) {
+        self.books.lock().writer.close();
+    }
+
+    /// Passes on what other processes have asked for.
+    pub(super) fn take_requests(&self) {
+        if self.hold.take(Request::Cancel) {
+            self.control.cancel();
+        }
+        if self.hold.take(Request::Pause) {
+            self.control.pause();
+        }
+    }
+
+    pub fn tell(&self, change: impl FnOnce() -> Change) {
+        self.observers.tell(&self.host.run_id, change);
+    }
+
+    pub(super) fn warn(&self, warning: String) {
+        tracing::warn!("{warning}");
+        self.tell(|| Change::Warning(warning));
+    }
+
+    pub(super) fn next(&self, now: Timestamp) -> Move {
+        self.books.lock().cursor.next(&self.host, now)
+    }
+
+    pub(super) fn place(&self) -> Place {
+        self.books.lock().cursor.place(&self.host)
+    }
+
+    pub(super) fn outermost(&self) -> Place {
+        self.books.lock().cursor.outermost(&self.host)
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        self.books.lock().writer.summary.clone()
+    }
+
+    pub fn submissions(&self, node_id: &str) -> usize {
+        self.books.lock().cursor.submissions(node_id)
+    }
+
+    pub fn conversation(&self) -> Option<Option<String>> {
+        self.books.lock().cursor.conversation.clone()
+    }
+}

@@ -1,0 +1,217 @@
+//! The tokio engine: it performs the cursor's moves and records what came of them.
+
+mod answer;
+mod control;
+mod driver;
+mod ledger;
+mod open;
+mod run;
+mod step;
+mod updates;
+mod work;
+
+use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
+
+pub use answer::Answer;
+pub use control::Control;
+pub(crate) use ledger::Ledger;
+use open::Purpose;
+pub use run::{Report, Run};
+pub(crate) use step::{Step, Stop};
+use updates::Observers;
+pub use updates::{Change, Update, Updates};
+
+use crate::{
+    Error, Json, Needs, Runs, Script, Workflow,
+    agent::{Agent, erased::AnyAgent},
+    blocking::unblock,
+    journal::Summary,
+};
+
+/// Starts, resumes and answers runs of any workflows, each as a task on the current tokio runtime.
+///
+/// An engine is cheap to clone. A clone with other settings still shares its runs and observers.
+/// `D` is the type of the [`deps`](Self::deps) that it hands to workflows.
+#[must_use]
+pub struct Engine<D = ()> {
+    options: Options,
+    deps: Arc<D>,
+}
+
+#[derive(Clone)]
+struct Options {
+    runs: Runs,
+    observers: Observers,
+    agent: Option<Arc<dyn AnyAgent>>,
+    skip_waits: bool,
+    /// Those that are not set come from the run when it resumes.
+    cwd: Option<PathBuf>,
+    sync: Option<bool>,
+    labels: BTreeMap<String, Option<String>>,
+}
+
+impl Engine {
+    /// An engine that keeps each run in a bundle under `dir`.
+    pub fn on_disk(dir: impl Into<PathBuf>) -> Self {
+        Self::new(Runs::on_disk(dir))
+    }
+
+    /// An engine whose runs last only as long as it and its clones.
+    pub fn in_memory() -> Self {
+        Self::new(Runs::in_memory())
+    }
+
+    /// An engine that keeps its runs in `runs`.
+    pub fn new(runs: Runs) -> Self {
+        let options = Options {
+            runs,
+            observers: Observers::default(),
+            agent: None,
+            skip_waits: false,
+            cwd: None,
+            sync: None,
+            labels: BTreeMap::new(),
+        };
+        Self { options, deps: Arc::new(()) }
+    }
+}
+
+impl<D: Send + Sync + 'static> Engine<D> {
+    /// Runs `agent` and `decision` steps on this agent.
+    pub fn agent(mut self, agent: impl Agent) -> Self {
+        self.options.agent = Some(Arc::new(agent));
+        self.options.skip_waits = false;
+        self
+    }
+
+    /// Lets a script stand in for the agent. Commands and actions really run; a `wait` passes at once.
+    pub fn script<W: Workflow>(self, script: Script<W>) -> Self {
+        let mut engine = self.agent(script.into_agent());
+        engine.options.skip_waits = true;
+        engine
+    }
+
+    /// Sets what workflows read as `deps`.
+    pub fn deps<T: Send + Sync + 'static>(self, deps: T) -> Engine<T> {
+        Engine { options: self.options, deps: Arc::new(deps) }
+    }
+
+    /// Sets the directory of commands and agents. Actions get it from `cx.cwd()`.
+    /// A new run otherwise takes the process's, and a resumed one keeps its own.
+    pub fn cwd(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.options.cwd = Some(dir.into());
+        self
+    }
+
+    /// With `false`, a run survives a killed process but not a power cut.
+    /// A new run otherwise syncs, and a resumed one does as it did.
+    pub fn sync(mut self, sync: bool) -> Self {
+        self.options.sync = Some(sync);
+        self
+    }
+
+    /// Saves a value with each run, to be read from [`Summary::settings`]. `None` removes it.
+    pub fn label(mut self, key: impl Into<String>, value: Option<String>) -> Self {
+        self.options.labels.insert(key.into(), value);
+        self
+    }
+
+    /// The engine's runs, for listing, reading and pausing.
+    pub fn runs(&self) -> &Runs {
+        &self.options.runs
+    }
+
+    /// What happens from now on in every run of this engine and its clones.
+    pub fn watch(&self) -> Updates {
+        self.options.observers.subscribe()
+    }
+
+    /// Starts a run and waits until it ends or stops. Dropping the future interrupts the run.
+    ///
+    /// # Errors
+    /// As [`start`](Self::start).
+    pub async fn run<W: Workflow + Needs<D>>(&self, input: W::Input) -> Result<Report<W>, Error> {
+        self.start::<W>(input).await?.attached().await
+    }
+
+    /// Starts a run.
+    ///
+    /// # Errors
+    /// If it needs an agent and has none, or its input, directory or bundle is unusable.
+    /// There is then no run.
+    pub async fn start<W: Workflow + Needs<D>>(&self, input: W::Input) -> Result<Run<W>, Error> {
+        let input = Json::encode(&input).map_err(Error::UnsavableInput)?;
+        Ok(Run::new(
+            open::create(self.options.clone(), self.any_deps(), W::definition(), input).await?,
+        ))
+    }
+
+    /// Goes on with a run that is paused or interrupted, or whose question may have lapsed.
+    ///
+    /// No finished step is repeated. If an `action` or `shell` step that is not `idempotent` was
+    /// cut off, the run stays interrupted until [`retry`](Self::retry).
+    ///
+    /// # Errors
+    /// If the run has ended, is held, is damaged or no longer fits `W`.
+    pub async fn resume<W: Workflow + Needs<D>>(&self, run_id: &str) -> Result<Run<W>, Error> {
+        self.reopen(run_id, Purpose::Resume).await
+    }
+
+    /// As [`resume`](Self::resume), but a step that was cut off runs again whatever its kind, and
+    /// a failed or timed-out run is reopened at the step that failed.
+    ///
+    /// # Errors
+    /// As `resume`, and if the run failed without a failed step.
+    pub async fn retry<W: Workflow + Needs<D>>(&self, run_id: &str) -> Result<Run<W>, Error> {
+        self.reopen(run_id, Purpose::Retry).await
+    }
+
+    /// Answers a run's `ask` and goes on with the run. Past its deadline the answer does not count.
+    ///
+    /// # Errors
+    /// As [`resume`](Self::resume), and if the run is not asking or the answer does not fit.
+    pub async fn answer<W: Workflow + Needs<D>>(
+        &self,
+        run_id: &str,
+        answer: Answer,
+    ) -> Result<Run<W>, Error> {
+        self.reopen(run_id, Purpose::Answer(answer)).await
+    }
+
+    /// As [`Runs::cancel`], but it also takes the `on cancelled` edges of a run that no process
+    /// holds. A run that no longer fits `W` is cancelled without them.
+    ///
+    /// # Errors
+    /// If the run has ended, or its clean-up cannot start.
+    pub async fn cancel<W: Workflow + Needs<D>>(&self, run_id: &str) -> Result<Summary, Error> {
+        match self.runs().cancel(run_id).await {
+            Err(Error::NeedsCleanUp { .. }) => {}
+            cancelled => return cancelled,
+        }
+        match self.reopen::<W>(run_id, Purpose::Cancel).await {
+            Ok(run) => Ok(run.attached().await?.summary),
+            Err(Error::Changed { .. } | Error::Cwd { .. }) => {
+                let (runs, run_id) = (self.runs().clone(), run_id.to_owned());
+                unblock(move || runs.cancel_blocking(&run_id, true)).await
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn reopen<W: Workflow>(&self, run_id: &str, purpose: Purpose) -> Result<Run<W>, Error> {
+        let (options, run_id) = (self.options.clone(), run_id.to_owned());
+        Ok(Run::new(
+            open::reopen(options, self.any_deps(), W::definition(), run_id, purpose).await?,
+        ))
+    }
+
+    fn any_deps(&self) -> Arc<dyn Any + Send + Sync> {
+        self.deps.clone()
+    }
+}
+
+impl<D> Clone for Engine<D> {
+    fn clone(&self) -> Self {
+        Self { options: self.options.clone(), deps: self.deps.clone() }
+    }
+}

@@ -1,0 +1,222 @@
+//! Creates or replays a run, and hands it to a driver. Every refusal comes before the first write.
+
+use std::{any::Any, collections::BTreeMap, io, path::PathBuf, sync::Arc};
+
+use super::{Answer, Change, Ledger, Options, driver, run::Task};
+use crate::{
+    Error, Json, Status,
+    blocking::unblock,
+    caught::caught,
+    cursor::{Cursor, Move, Place},
+    cx::Host,
+    journal::{Event, FORMAT, Graph, Record, RunResumed, RunStarted, Settings, Summary, Timestamp},
+    machine::{Definition, Kind, Text},
+    store::{Writer, ensure_unfinished, graph_in, new_run_id},
+};
+
+type Deps = Arc<dyn Any + Send + Sync>;
+
+pub(super) enum Purpose {
+    Resume,
+    Retry,
+    Answer(Answer),
+    Cancel,
+}
+
+pub(super) async fn create(
+    options: Options,
+    deps: Deps,
+    definition: &'static Definition,
+    input: Json,
+) -> Result<Task, Error> {
+    check_agent(&options, definition)?;
+    let settings = settings(&options, None)?;
+    let cursor = Cursor::new(definition, &input).map_err(Error::UnsavableInput)?;
+    let run_id = new_run_id(definition.name);
+    let host = host(&run_id, &settings, deps);
+    let title = driver::evaluate(cursor.outermost(&host), Text::Title).await;
+    let sync = settings.sync;
+    let started = Event::RunStarted(Box::new(RunStarted {
+        format: FORMAT,
+        run_id: run_id.clone(),
+        workflow_name: definition.name.into(),
+        title: title.clone().ok().flatten(),
+        input,
+        settings,
+        graph: Graph::new(definition),
+        pid: std::process::id(),
+    }));
+    let runs = options.runs.clone();
+    let (writer, started) = unblock(move || Writer::create(&runs, &run_id, started)).await?;
+    let ledger =
+        Ledger::new(host, options.runs.clone(), options.observers.clone(), cursor, writer, sync);
+    ledger.tell(|| Change::Recorded(started.into()));
+    if let Err(why) = title {
+        ledger.warn(format!("the run has no title: {why}"));
+    }
+    Ok(driver::spawn(ledger, &options, definition, None))
+}
+
+pub(super) async fn reopen(
+    options: Options,
+    deps: Deps,
+    definition: &'static Definition,
+    run_id: String,
+    purpose: Purpose,
+) -> Result<Task, Error> {
+    let (ledger, answer, options) = unblock(move || {
+        let (ledger, answer) = take_up(&options, deps, definition, &run_id, purpose)?;
+        Ok::<_, Error>((ledger, answer, options))
+    })
+    .await?;
+    Ok(driver::spawn(ledger, &options, definition, answer))
+}
+
+fn take_up(
+    options: &Options,
+    deps: Deps,
+    definition: &'static Definition,
+    run_id: &str,
+    purpose: Purpose,
+) -> Result<(Ledger, Option<Json>), Error> {
+    let (runs, graph) = (&options.runs, Graph::new(definition));
+    let (mut cursor, mut same_graph) = (None, true);
+    let writer = Writer::reopen(runs, run_id, runs.hold(run_id)?, |record| {
+        same_graph = graph_in(record).map_or(same_graph, |recorded| *recorded == graph);
+        replay(&mut cursor, definition, run_id, record)
+    })?;
+    let cursor = cursor.expect("a journal that can be read opens with `run_started`");
+    let (summary, retry) = (writer.summary.clone(), matches!(purpose, Purpose::Retry));
+    if !(retry && matches!(summary.status, Status::Failed | Status::TimedOut)) {
+        ensure_unfinished(&summary)?;
+    }
+    let settings = settings(options, Some(&summary.settings))?;
+    let host = host(run_id, &settings, deps);
+    let ledger =
+        Ledger::new(host, runs.clone(), options.observers.clone(), cursor, writer, settings.sync);
+    let graph = (!same_graph).then(|| graph.into());
+    ledger.record(
+        None,
+        Event::RunResumed(RunResumed { retry, settings, graph, pid: std::process::id() }),
+    );
+
+    let next = ledger.next(Timestamp::now());
+    check_next(&next, &ledger.place(), &summary)?;
+    let answer = match purpose {
+        Purpose::Answer(answer) => Some(read_answer(answer, &next, &ledger.place(), &summary)?),
+        Purpose::Cancel => {
+            ledger.control.cancel();
+            None
+        }
+        Purpose::Resume | Purpose::Retry => None,
+    };
+    if !ledger.control.requests().cancel {
+        check_agent(options, definition)?;
+    }
+    runs.wait_for_leftovers(run_id)?;
+    Ok((ledger, answer))
+}
+
+fn replay(
+    cursor: &mut Option<Cursor>,
+    definition: &'static Definition,
+    run_id: &str,
+    record: &Record,
+) -> Result<(), Error> {
+    let applied = match (&record.event, &mut *cursor) {
+        (Event::RunStarted(started), _) if started.workflow_name != definition.name => {
+            let recorded = started.workflow_name.clone();
+            return Err(Error::OtherWorkflow {
+                run_id: run_id.into(),
+                recorded,
+                given: definition.name,
+            });
+        }
+        (Event::RunStarted(started), _) => caught(|| Ok(Cursor::new(definition, &started.input)?))
+            .map(|new| *cursor = Some(new))
+            .map_err(|why| format!("the recorded input does not read back as its type: {why}")),
+        (_, cursor) => cursor.as_mut().map_or(Ok(()), |cursor| cursor.apply(record)),
+    };
+    let step = || record.attempt.as_ref().map_or("input", |attempt| &attempt.node_id).into();
+    applied.map_err(|reason| Error::Changed { run_id: run_id.into(), step: step(), reason })
+}
+
+fn check_next(next: &Move, place: &Place, summary: &Summary) -> Result<(), Error> {
+    let run_id = summary.run_id.clone();
+    match (next, place.node().map(|node| node.kind)) {
+        (Move::End(ending), _) if summary.finished && ending.record.error.is_some() => {
+            Err(Error::NothingToRetry {
+                run_id,
+                reason: ending.record.error.clone().unwrap_or_default(),
+            })
+        }
+        (Move::Settle(attempt, finished), Some(Kind::Agent(shape) | Kind::Decision(shape)))
+            if Some(attempt) == summary.last_attempt.as_ref() =>
+        {
+            let output = finished.output.clone().unwrap_or_default().decode().unwrap_or_default();
+            let step = attempt.node_id.to_string();
+            shape.read(&output).map(drop).map_err(|reason| Error::Changed { run_id, step, reason })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn read_answer(
+    answer: Answer,
+    next: &Move,
+    place: &Place,
+    summary: &Summary,
+) -> Result<Json, Error> {
+    match (next, place.node().map(|node| node.kind)) {
+        (Move::Ask(attempt, _), Some(Kind::Ask(shape)))
+            if answer.attempt_id.as_deref().is_none_or(|id| *id == *attempt.attempt_id) =>
+        {
+            let step = attempt.node_id.to_string();
+            let read = caught(|| Ok(answer.read(shape)?));
+            read.map_err(|reason| Error::BadAnswer { step, reason })
+        }
+        _ => {
+            // This process has the lock, so whoever was running the run is dead.
+            let status = if summary.status == Status::Running {
+                Status::Interrupted
+            } else {
+                summary.status
+            };
+            Err(Error::NotAsking { run_id: summary.run_id.clone(), status })
+        }
+    }
+}
+
+fn check_agent(options: &Options, definition: &'static Definition) -> Result<(), Error> {
+    match &options.agent {
+        Some(agent) => Ok(agent.check()?),
+        None if definition.needs_agent() => Err(Error::NoAgent { workflow: definition.name }),
+        None => Ok(()),
+    }
+}
+
+fn settings(options: &Options, recorded: Option<&Settings>) -> Result<Settings, Error> {
+    let cwd = options.cwd.clone().or(recorded.map(|settings| settings.cwd.clone()));
+    let mut labels = recorded.map_or(BTreeMap::new(), |settings| settings.labels.clone());
+    for (key, value) in options.labels.clone() {
+        match value {
+            Some(value) => labels.insert(key, value),
+            None => labels.remove(&key),
+        };
+    }
+    let sync = options.sync.or(recorded.map(|settings| settings.sync)).unwrap_or(true);
+    Ok(Settings { cwd: working_directory(cwd.unwrap_or(".".into()))?, sync, labels })
+}
+
+fn working_directory(path: PathBuf) -> Result<PathBuf, Error> {
+    let checked = path.canonicalize().and_then(|dir| match dir.to_str() {
+        None => Err(io::Error::other("its path is not UTF-8")),
+        Some(_) if dir.is_dir() => Ok(dir),
+        Some(_) => Err(io::ErrorKind::NotADirectory.into()),
+    });
+    checked.map_err(|cause| Error::Cwd { path, cause })
+}
+
+fn host(run_id: &str, settings: &Settings, deps: Deps) -> Arc<Host> {
+    Arc::new(Host { run_id: run_id.into(), cwd: settings.cwd.as_path().into(), deps })
+}

@@ -1,0 +1,139 @@
+//! Performs one attempt at a node of any kind.
+
+use futures_util::FutureExt;
+
+use super::{Step, Stop};
+use crate::{
+    Json, Outcome, Receipt, Status,
+    blocking::unblock,
+    caught::{caught, caught_async},
+    contract::{self, Line},
+    cursor::MAX_CALL_DEPTH,
+    journal::{CallEntered, Event, Note, Question, Sleep, StepFinished, Timestamp},
+    machine::{Command, Kind, Parse, Pending, Text, Work},
+    shell::{self, Fault},
+};
+
+/// How far an attempt got.
+pub(super) enum Progress {
+    Finished(Box<StepFinished>),
+    /// It is now asking, sleeping or calling, and the cursor has the next move.
+    Moved(Box<Event>),
+    /// It was cut off, and the run stops.
+    Suspended(Status, Option<String>),
+}
+
+pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
+    let mut receipt = step.node.kind.has_effects().then(Receipt::default);
+    let mut finished = match attempt(&mut step, line, &mut receipt).await {
+        Ok(Gave::Output(output)) => StepFinished::ok(output),
+        Ok(Gave::Event(event)) => return Progress::Moved(event),
+        Err(Stop::Failed(error)) => StepFinished::unsuccessful(Outcome::Failed, error),
+        Err(Stop::TimedOut(error)) => StepFinished::unsuccessful(Outcome::TimedOut, error),
+        Err(Stop::Cancelled) => StepFinished::unsuccessful(Outcome::Cancelled, "cancelled"),
+        Err(Stop::Interrupted) => return Progress::Suspended(Status::Interrupted, None),
+        Err(Stop::Paused(why)) => return Progress::Suspended(Status::Paused, why),
+    };
+    tracing::debug!(outcome = %finished.outcome, "step finished");
+    finished.receipt = receipt.map(|mut receipt| {
+        receipt.duration_ms = step.began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        receipt.error.clone_from(&finished.error);
+        if finished.outcome == Outcome::Ok {
+            (receipt.stdout, receipt.stderr) = Default::default();
+        }
+        receipt
+    });
+    Progress::Finished(finished.into())
+}
+
+enum Gave {
+    Output(Json),
+    Event(Box<Event>),
+}
+
+async fn attempt(
+    step: &mut Step<'_>,
+    line: &mut Line,
+    receipt: &mut Option<Receipt>,
+) -> Result<Gave, Stop> {
+    step.start_clock()?;
+    let step = &*step;
+    let (machine, cx) = (&step.place.machine, &step.place.cx);
+    if let Some(status) = machine.text(Text::Status(step.index), cx) {
+        step.note(Event::StepStatus(Note { text: evaluate(step, status).await? }));
+    }
+    let work = match step.node.kind {
+        Kind::Compute => Work::Done(compute(step).await?),
+        _ => evaluate(step, machine.work(step.index, cx)).await?,
+    };
+    let event = |event| Gave::Event(Box::new(event));
+    Ok(match (work, step.node.kind) {
+        (Work::Done(output), _) => Gave::Output(output),
+        (Work::Checkpoint { summary, output }, _) => {
+            step.note(Event::StepStatus(Note { text: summary }));
+            Gave::Output(output)
+        }
+        (Work::Shell { command, parse }, _) => {
+            Gave::Output(Box::pin(shell(step, command, parse, receipt)).await?)
+        }
+        (Work::Agent { prompt, validate }, Kind::Agent(shape) | Kind::Decision(shape)) => {
+            Gave::Output(Box::pin(contract::converse(line, step, &prompt, shape, validate)).await?)
+        }
+        (Work::Ask { prompt, default }, Kind::Ask(shape)) => {
+            let choices = shape.choices().into_iter().flat_map(|(_, choices)| choices);
+            event(Event::StepAsked(Question {
+                prompt_text: prompt,
+                choices: choices.map(ToString::to_string).collect(),
+                expected: shape.expected().into(),
+                deadline: step.saved_deadline(),
+                default,
+            }))
+        }
+        (Work::Wait(duration), _) => {
+            let until = Timestamp::now().plus(duration);
+            event(Event::StepSleeping(Sleep { until, deadline: step.saved_deadline() }))
+        }
+        (Work::Call(_), _) if step.place.depth == MAX_CALL_DEPTH => {
+            return Err(Stop::Failed(format!("calls are nested more than {MAX_CALL_DEPTH} deep")));
+        }
+        (Work::Call(input), _) => {
+            let (reopened, deadline) = (step.place.reopens_child, step.saved_deadline());
+            event(Event::CallEntered(CallEntered { input, reopened, deadline }))
+        }
+        (Work::Agent { .. } | Work::Ask { .. }, _) => unreachable!("a node's work is of its kind"),
+    })
+}
+
+async fn evaluate<T>(step: &Step<'_>, pending: Pending<'_, T>) -> Result<T, Stop> {
+    step.race(caught_async(pending)).await?.map_err(Stop::Failed)
+}
+
+/// A `compute` never yields, so only on a thread of its own can it time out or be cancelled.
+async fn compute(step: &Step<'_>) -> Result<Json, Stop> {
+    let (machine, cx, node) = (step.place.machine.clone(), step.place.cx.clone(), step.index);
+    let span = tracing::Span::current();
+    let output = unblock(move || {
+        let _entered = span.enter();
+        caught(|| match machine.work(node, &cx).now_or_never().transpose()? {
+            Some(Work::Done(output)) => Ok(output),
+            _ => unreachable!("a `compute` gives its output without waiting"),
+        })
+    });
+    step.race(output).await?.map_err(Stop::Failed)
+}
+
+async fn shell(
+    step: &Step<'_>,
+    command: Command,
+    parse: Option<Parse<'_>>,
+    receipt: &mut Option<Receipt>,
+) -> Result<Json, Stop> {
+    let ran = shell::run(command, step.place.cx.cwd(), &step.ledger.launcher, step.stopped()).await;
+    *receipt = Some(ran.receipt());
+    match (ran.fault, parse) {
+        (Some(Fault::Halted(stop)), _) => Err(stop),
+        (Some(Fault::Failed(why)), _) => Err(Stop::Failed(why)),
+        (None, Some(parse)) => caught(|| parse(ran.result)).map_err(Stop::Failed),
+        (None, None) => Json::encode(&ran.result).map_err(Stop::failed),
+    }
+}

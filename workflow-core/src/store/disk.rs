@@ -1,0 +1,184 @@
+//! Run bundles: one owner-only folder for each run.
+
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    io::{self, BufRead, BufReader, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Backend, Hold, Request, workflow_of};
+use crate::journal::Summary;
+
+const TRACE: &str = "trace.ndjson";
+const SUMMARY: &str = "summary.json";
+
+pub(super) struct Disk(pub PathBuf);
+
+impl Disk {
+    fn bundle(&self, run_id: &str) -> io::Result<PathBuf> {
+        if Path::new(run_id).file_name() != Some(run_id.as_ref()) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(self.0.join(run_id))
+    }
+
+    fn trace(&self, run_id: &str) -> io::Result<PathBuf> {
+        Ok(self.bundle(run_id)?.join(TRACE))
+    }
+}
+
+impl Backend for Disk {
+    fn dir(&self) -> Option<PathBuf> {
+        Some(self.0.clone())
+    }
+
+    fn ids(&self) -> io::Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.0) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut ids = Vec::new();
+        for entry in entries {
+            ids.extend(
+                entry?.file_name().into_string().ok().filter(|id| workflow_of(id).is_some()),
+            );
+        }
+        Ok(ids)
+    }
+
+    fn create(&self, run_id: &str, first_line: &[u8]) -> io::Result<Arc<dyn Hold>> {
+        let (draft, dir) = (self.0.join(format!(".{run_id}")), self.bundle(run_id)?);
+        DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
+        let created = (|| {
+            let mut trace = private().append(true).create_new(true).open(draft.join(TRACE))?;
+            trace.lock()?;
+            trace.write_all(first_line)?;
+            fs::rename(&draft, &dir)?;
+            Ok(Bundle::held(dir, trace))
+        })();
+        created.inspect_err(|_| drop(fs::remove_dir_all(&draft)))
+    }
+
+    fn hold(&self, run_id: &str) -> io::Result<Option<Arc<dyn Hold>>> {
+        let trace = OpenOptions::new().append(true).open(self.trace(run_id)?)?;
+        // Readers probe with a brief shared lock, which must not pass for a writer.
+        for _ in 0..1000 {
+            match trace.try_lock() {
+                Ok(()) => return Ok(Some(Bundle::held(self.bundle(run_id)?, trace))),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if self.is_held(run_id) => break,
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_held(&self, run_id: &str) -> bool {
+        self.trace(run_id).and_then(File::open).is_ok_and(|trace| {
+            let held = matches!(trace.try_lock_shared(), Err(TryLockError::WouldBlock));
+            let _ = trace.unlock();
+            held
+        })
+    }
+
+    fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>> {
+        Ok(Box::new(BufReader::with_capacity(1 << 16, File::open(self.trace(run_id)?)?)))
+    }
+
+    fn request(&self, run_id: &str, request: Request) -> io::Result<()> {
+        let path = request_file(&self.bundle(run_id)?, request);
+        private().write(true).create(true).open(path).map(drop)
+    }
+
+    fn cached(&self, run_id: &str) -> Option<Summary> {
+        let dir = self.bundle(run_id).ok()?;
+        let cache: Cache<Summary> =
+            serde_json::from_slice(&fs::read(dir.join(SUMMARY)).ok()?).ok()?;
+        let fresh = cache.trace == fingerprint(&fs::metadata(dir.join(TRACE)).ok()?);
+        (fresh && cache.summary.run_id == run_id).then_some(cache.summary)
+    }
+}
+
+struct Bundle {
+    dir: PathBuf,
+    trace: File,
+    /// Whether the directory entries that lead to the journal are known to be on stable storage.
+    anchored: AtomicBool,
+}
+
+impl Bundle {
+    fn held(dir: PathBuf, trace: File) -> Arc<dyn Hold> {
+        Arc::new(Self { dir, trace, anchored: false.into() })
+    }
+}
+
+impl Hold for Bundle {
+    fn append(&self, bytes: &[u8]) -> io::Result<usize> {
+        (&self.trace).write(bytes)
+    }
+
+    fn truncate(&self, length: u64) -> io::Result<()> {
+        self.trace.set_len(length)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.trace.sync_data()?;
+        if !self.anchored.swap(true, Ordering::Relaxed) {
+            self.dir.ancestors().take(2).try_for_each(|dir| File::open(dir)?.sync_all())?;
+        }
+        Ok(())
+    }
+
+    fn take(&self, request: Request) -> bool {
+        fs::remove_file(request_file(&self.dir, request)).is_ok()
+    }
+
+    /// Readers fall back on the journal, so a cache that is missing or torn costs only time.
+    fn cache(&self, summary: &Summary) {
+        let write = || {
+            let cache = Cache { trace: fingerprint(&self.trace.metadata()?), summary };
+            let mut file =
+                private().write(true).create(true).truncate(true).open(self.dir.join(SUMMARY))?;
+            file.write_all(&serde_json::to_vec(&cache)?)
+        };
+        let _: io::Result<()> = write();
+    }
+}
+
+impl Drop for Bundle {
+    /// Closing is not enough while a child that is being spawned has a copy of the descriptor.
+    fn drop(&mut self) {
+        let _ = self.trace.unlock();
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cache<S> {
+    trace: [i64; 3],
+    summary: S,
+}
+
+fn fingerprint(trace: &fs::Metadata) -> [i64; 3] {
+    [trace.size().cast_signed(), trace.ctime(), trace.ctime_nsec()]
+}
+
+fn request_file(bundle: &Path, request: Request) -> PathBuf {
+    bundle.join(match request {
+        Request::Pause => "pause.request",
+        Request::Cancel => "cancel.request",
+    })
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}

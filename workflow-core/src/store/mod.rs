@@ -1,0 +1,305 @@
+//! Where runs are kept, and what can be done with one without its workflow's code.
+
+mod disk;
+mod memory;
+mod writer;
+
+use std::{
+    io::{self, BufRead},
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+pub(crate) use writer::Writer;
+
+use crate::{
+    Error, Outcome, Status,
+    blocking::unblock,
+    journal::{Event, Graph, Reader, Record, RunFinished, Step, Steps, Summary, Timestamp},
+};
+
+/// How long `cancel` waits for another process to let go of a run.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+
+/// A set of runs of any workflows. It is cheap to clone.
+///
+/// The methods that read are plain blocking reads. Those that take a `run_id` want a whole one,
+/// which [`find`](Self::find) gives.
+#[derive(Clone)]
+pub struct Runs(Arc<dyn Backend>);
+
+/// What one process can ask of the process that holds a run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Request {
+    Pause,
+    Cancel,
+}
+
+trait Backend: Send + Sync {
+    /// The directory of bundles, if there is one.
+    fn dir(&self) -> Option<PathBuf>;
+    fn ids(&self) -> io::Result<Vec<String>>;
+    /// The run appears with its first line or not at all.
+    fn create(&self, run_id: &str, first_line: &[u8]) -> io::Result<Arc<dyn Hold>>;
+    /// `None` if another writer has the run.
+    fn hold(&self, run_id: &str) -> io::Result<Option<Arc<dyn Hold>>>;
+    fn is_held(&self, run_id: &str) -> bool;
+    fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>>;
+    fn request(&self, run_id: &str, request: Request) -> io::Result<()>;
+    /// The summary that the last holder left, if the journal has not changed since.
+    fn cached(&self, run_id: &str) -> Option<Summary>;
+}
+
+/// The sole right to write one run, which ends when this is dropped.
+pub(crate) trait Hold: Send + Sync {
+    fn append(&self, bytes: &[u8]) -> io::Result<usize>;
+    fn truncate(&self, length: u64) -> io::Result<()>;
+    fn sync(&self) -> io::Result<()>;
+    fn take(&self, request: Request) -> bool;
+    fn cache(&self, summary: &Summary);
+}
+
+impl Runs {
+    /// The runs under `dir`, which is made, owner-only, when the first one starts.
+    pub fn on_disk(dir: impl Into<PathBuf>) -> Self {
+        let dir = dir.into();
+        // The program may change its directory while a run is going.
+        Self(Arc::new(disk::Disk(std::path::absolute(&dir).unwrap_or(dir))))
+    }
+
+    /// A new, empty set that lasts as long as its clones.
+    pub fn in_memory() -> Self {
+        Self(Arc::new(memory::Memory::default()))
+    }
+
+    /// The folder of a run's bundle. A run in memory has none.
+    pub fn bundle(&self, run_id: &str) -> Option<PathBuf> {
+        self.0.dir().map(|dir| dir.join(run_id))
+    }
+
+    /// The id of every run, newest first.
+    ///
+    /// # Errors
+    /// If the directory cannot be read. One that does not exist holds no runs.
+    pub fn ids(&self) -> Result<Vec<String>, Error> {
+        let mut ids = self.0.ids().map_err(Error::io(format!("list the runs {}", self.place())))?;
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(ids)
+    }
+
+    /// The run that `pattern` names: its id, a unique part of one, or `last` for the newest run,
+    /// which is the newest of `workflow` if that is given.
+    ///
+    /// # Errors
+    /// If it names no run, or several.
+    pub fn find(&self, pattern: &str, workflow: Option<&str>) -> Result<String, Error> {
+        let mut ids = self.ids()?;
+        if pattern == "last" {
+            ids.retain(|id| workflow.is_none_or(|name| workflow_of(id) == Some(name)));
+            ids.truncate(1);
+        } else if ids.iter().any(|id| id == pattern) {
+            return Ok(pattern.into());
+        } else {
+            ids.retain(|id| !pattern.is_empty() && id.contains(pattern));
+        }
+        match ids.as_slice() {
+            [] => Err(self.not_found(pattern)),
+            [id] => Ok(id.clone()),
+            [..] => {
+                let (count, examples) = (ids.len(), ids[..2].to_vec());
+                Err(Error::Ambiguous { pattern: pattern.into(), count, examples })
+            }
+        }
+    }
+
+    /// Where a run stands. One whose process has died is `interrupted`.
+    ///
+    /// # Errors
+    /// If there is no such run, or its journal is damaged.
+    pub fn summary(&self, run_id: &str) -> Result<Summary, Error> {
+        if let Some(summary) = self.0.cached(run_id) {
+            return Ok(summary);
+        }
+        // Looking before and after the read keeps a run that starts or ends meanwhile from
+        // passing for dead.
+        let was_held = self.0.is_held(run_id);
+        let mut summary = Summary::new(run_id);
+        self.read(run_id, |record| summary.apply(&record))?;
+        if summary.status == Status::Running && !was_held && !self.0.is_held(run_id) {
+            summary.status = Status::Interrupted;
+        }
+        Ok(summary)
+    }
+
+    /// A run's steps, in the order in which they began.
+    ///
+    /// # Errors
+    /// If there is no such run, or its journal is damaged.
+    pub fn steps(&self, run_id: &str) -> Result<Vec<Step>, Error> {
+        let mut steps = Steps::default();
+        self.read(run_id, |record| steps.apply(record))?;
+        Ok(steps.all)
+    }
+
+    /// Hands each of a run's records to `visit`, in order.
+    ///
+    /// # Errors
+    /// If there is no such run, or its journal is damaged.
+    pub fn read(&self, run_id: &str, mut visit: impl FnMut(Record)) -> Result<(), Error> {
+        let mut reader = self.reader(run_id)?;
+        while let Some(record) = reader.next()? {
+            visit(record);
+        }
+        Ok(())
+    }
+
+    /// Asks a running run to pause once its current step has finished, and gives the run's status
+    /// at the time of asking. A run that has already stopped is left as it is.
+    ///
+    /// # Errors
+    /// If the run has ended.
+    pub fn pause(&self, run_id: &str) -> Result<Status, Error> {
+        let summary = self.summary(run_id)?;
+        ensure_unfinished(&summary)?;
+        if summary.status == Status::Running {
+            self.request(run_id, Request::Pause)?;
+        }
+        Ok(summary.status)
+    }
+
+    /// Cancels a run, whichever process holds it, and gives its summary afterwards. That is still
+    /// `running` if another process is not done with the run's clean-up after ten seconds.
+    ///
+    /// # Errors
+    /// If the run has ended, or ends in another way first. Also if no process holds it and it has
+    /// `on cancelled` edges, which need [`Engine::cancel`](crate::Engine::cancel).
+    pub async fn cancel(&self, run_id: &str) -> Result<Summary, Error> {
+        let (runs, run_id) = (self.clone(), run_id.to_owned());
+        unblock(move || runs.cancel_blocking(&run_id, false)).await
+    }
+
+    pub(crate) fn cancel_blocking(
+        &self,
+        run_id: &str,
+        skip_clean_up: bool,
+    ) -> Result<Summary, Error> {
+        let mut asked: Option<Instant> = None;
+        let hold = loop {
+            match (self.try_hold(run_id)?, asked) {
+                (Some(hold), _) => break hold,
+                (None, None) => {
+                    ensure_unfinished(&self.summary(run_id)?)?;
+                    self.request(run_id, Request::Cancel)?;
+                    asked = Some(Instant::now());
+                }
+                (None, Some(at)) if at.elapsed() > CANCEL_PATIENCE => return self.summary(run_id),
+                (None, Some(_)) => std::thread::sleep(Duration::from_millis(20)),
+            }
+        };
+        hold.take(Request::Cancel);
+        let mut cleans_up = false;
+        let mut writer = Writer::reopen(self, run_id, hold, |record| {
+            cleans_up = graph_in(record).map_or(cleans_up, Graph::cleans_up);
+            Ok(())
+        })?;
+        if asked.is_some() && writer.summary.status == Status::Cancelled {
+            return Ok(writer.summary.clone());
+        }
+        ensure_unfinished(&writer.summary)?;
+        if cleans_up && !skip_clean_up {
+            return Err(Error::NeedsCleanUp { run_id: run_id.into() });
+        }
+        self.wait_for_leftovers(run_id)?;
+        let cancelled = Event::RunFinished(RunFinished::unsuccessful(Outcome::Cancelled, None));
+        writer.push(&writer.stamp(None, cancelled));
+        let saved = writer.flush().and_then(|()| writer.hold.sync());
+        saved.map_err(Error::io(format!("write the journal of {run_id}")))?;
+        writer.close();
+        Ok(writer.summary.clone())
+    }
+
+    pub(crate) fn hold(&self, run_id: &str) -> Result<Arc<dyn Hold>, Error> {
+        match self.try_hold(run_id)? {
+            Some(hold) => Ok(hold),
+            None => {
+                // A holder that has only just begun needs a moment to put its name down.
+                let asked = Instant::now();
+                let mut summary = self.summary(run_id)?;
+                let earlier = summary.pid;
+                while summary.pid == earlier
+                    && !crate::process::is_alive(earlier)
+                    && asked.elapsed() < Duration::from_secs(2)
+                {
+                    std::thread::sleep(Duration::from_millis(10));
+                    summary = self.summary(run_id)?;
+                }
+                Err(Error::Held { run_id: run_id.into(), pid: summary.pid })
+            }
+        }
+    }
+
+    pub(crate) fn wait_for_leftovers(&self, run_id: &str) -> Result<(), Error> {
+        let gone = self.bundle(run_id).map_or(Ok(true), |lease| crate::process::all_gone(&lease));
+        match gone.map_err(self.cannot("open", run_id))? {
+            true => Ok(()),
+            false => Err(Error::Leftovers { run_id: run_id.into() }),
+        }
+    }
+
+    fn try_hold(&self, run_id: &str) -> Result<Option<Arc<dyn Hold>>, Error> {
+        self.0.hold(run_id).map_err(self.cannot("write to", run_id))
+    }
+
+    fn request(&self, run_id: &str, request: Request) -> Result<(), Error> {
+        self.0.request(run_id, request).map_err(self.cannot("send a request to", run_id))
+    }
+
+    fn reader(&self, run_id: &str) -> Result<Reader, Error> {
+        Ok(Reader::new(run_id, self.0.read(run_id).map_err(self.cannot("read", run_id))?))
+    }
+
+    fn cannot(&self, verb: &str, run_id: &str) -> impl FnOnce(io::Error) -> Error {
+        move |cause| match cause.kind() {
+            io::ErrorKind::NotFound if !self.bundle(run_id).is_some_and(|dir| dir.exists()) => {
+                self.not_found(run_id)
+            }
+            _ => Error::Io { action: format!("{verb} the journal of {run_id}"), cause },
+        }
+    }
+
+    fn not_found(&self, pattern: &str) -> Error {
+        Error::NotFound { pattern: pattern.into(), place: self.place() }
+    }
+
+    fn place(&self) -> String {
+        self.0.dir().map_or("in memory".into(), |dir| format!("in {}", dir.display()))
+    }
+}
+
+pub(crate) fn new_run_id(workflow: &str) -> String {
+    let stamp = Timestamp::now().to_string().replace(['-', ':', '.'], "");
+    format!("{stamp}-{workflow}-{:08x}", fastrand::u32(..))
+}
+
+/// The workflow's name in a run id, and `None` for a name that is no run id.
+fn workflow_of(run_id: &str) -> Option<&str> {
+    let (stamp, rest) = run_id.split_once('-')?;
+    (stamp.starts_with(|first: char| first.is_ascii_digit()) && stamp.ends_with('Z'))
+        .then(|| rest.rsplit_once('-').map(|(name, _)| name))?
+}
+
+pub(crate) fn graph_in(record: &Record) -> Option<&Graph> {
+    match &record.event {
+        Event::RunStarted(started) => Some(&started.graph),
+        Event::RunResumed(resumed) => resumed.graph.as_deref(),
+        _ => None,
+    }
+}
+
+pub(crate) fn ensure_unfinished(summary: &Summary) -> Result<(), Error> {
+    if summary.finished {
+        return Err(Error::Finished { run_id: summary.run_id.clone(), status: summary.status });
+    }
+    Ok(())
+}
