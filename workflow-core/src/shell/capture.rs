@@ -53,6 +53,7 @@ impl Capture {
     }
 }
 
-pub(super) fn discard(mut stream: impl AsyncRead + Unpin + Send + 'static) {
+pub(super) fn discard(stream: Option<impl AsyncRead + Unpin + Send + 'static>) {
+    let Some(mut stream) = stream else { return };
     tokio::spawn(async move { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await });
 }

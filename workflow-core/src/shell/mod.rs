@@ -154,8 +154,8 @@ async fn watch<H>(
     };
     if !drained {
         // A server that the command left in the background would die of a closed pipe.
-        out.map(capture::discard);
-        err.map(capture::discard);
+        capture::discard(out);
+        capture::discard(err);
     }
     ended
 }
