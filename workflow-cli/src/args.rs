@@ -1,0 +1,134 @@
+//! The commands and flags. clap's builder keeps its derive macro out of users' builds.
+
+use std::{env, ffi::OsString, path::PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, builder::NonEmptyStringValueParser, value_parser};
+use typed_workflow_core::machine::Definition;
+
+use crate::escape::indented;
+
+pub const AGENT_VARIABLE: &str = "WORKFLOW_AGENT";
+
+pub struct Args {
+    /// The program as it was invoked.
+    pub invoked_as: String,
+    pub command: Command,
+    pub flags: Flags,
+}
+
+pub enum Command {
+    Run { text: Option<String>, input: Option<String> },
+    Resume { run: String, retry: bool },
+    Answer { run: String, answer: String, reason: Option<String> },
+    Pause { run: String },
+    Cancel { run: String },
+    Runs,
+    Show { run: String },
+}
+
+pub struct Flags {
+    pub agent: Option<String>,
+    /// From the environment, so it yields to a script and to the agent that a run already has.
+    pub default_agent: Option<String>,
+    pub script: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    pub runs_dir: Option<PathBuf>,
+    pub no_sync: bool,
+    pub json: bool,
+    pub quiet: bool,
+}
+
+pub fn parse(workflow: &'static Definition, args: &[OsString]) -> Result<Args, clap::Error> {
+    let mut matches = grammar(workflow).try_get_matches_from(args)?;
+    let (name, mut matches) = matches.remove_subcommand().expect("a subcommand is required");
+    let mut text = |id| matches.remove_one::<String>(id);
+    let command = match name.as_str() {
+        "run" => Command::Run { text: text("TEXT"), input: text("input") },
+        "runs" => Command::Runs,
+        name => {
+            let run = text("RUN").expect("the other commands require a run");
+            match name {
+                "resume" => Command::Resume { run, retry: matches.get_flag("retry") },
+                "answer" => {
+                    let answer = text("ANSWER").expect("an answer is required");
+                    Command::Answer { run, answer, reason: text("REASON") }
+                }
+                "pause" => Command::Pause { run },
+                "cancel" => Command::Cancel { run },
+                _ => Command::Show { run },
+            }
+        }
+    };
+    let invoked_as = args.first().map_or(workflow.name.into(), |arg| arg.display().to_string());
+    Ok(Args { invoked_as, command, flags: flags(matches) })
+}
+
+fn flags(mut matches: ArgMatches) -> Flags {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let default_runs_dir = variable("WORKFLOW_RUNS_DIR").map(PathBuf::from);
+    Flags {
+        agent: matches.remove_one("agent"),
+        default_agent: variable(AGENT_VARIABLE).map(|name| name.display().to_string()),
+        script: matches.remove_one("script"),
+        cwd: matches.remove_one("cwd"),
+        runs_dir: matches.remove_one("runs-dir").or(default_runs_dir),
+        no_sync: matches.get_flag("no-sync"),
+        json: matches.get_flag("json"),
+        quiet: matches.get_flag("quiet"),
+    }
+}
+
+fn grammar(workflow: &'static Definition) -> clap::Command {
+    let command = |name, about| clap::Command::new(name).about(about);
+    let run = || Arg::new("RUN").required(true).help("A run id, a unique part of one, or `last`");
+    let words = |name, help| Arg::new(name).allow_negative_numbers(true).help(help);
+    let input = format!("Input:\n{}", indented(workflow.input.expected(), "  "));
+    let about = Some(workflow.about.trim()).filter(|about| !about.is_empty());
+    clap::Command::new(workflow.name)
+        .about(about.map_or_else(|| format!("The {} workflow", workflow.name), Into::into))
+        .after_help(&input)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .args(shared_flags().map(|flag| flag.global(true)))
+        .subcommands([
+            command("run", "Start a run").after_help(input).args([
+                words("TEXT", "Fills the input's first field"),
+                option("input", "JSON|@FILE", "The input, as JSON or from a file"),
+            ]),
+            command("resume", "Go on with a paused or interrupted run").args([
+                run(),
+                switch("retry", "Also run a step again that failed, or was cut off after it began"),
+            ]),
+            command("answer", "Answer a run's question and go on with the run").args([
+                run(),
+                words("ANSWER", "One of the choices, or JSON or text").required(true),
+                words("REASON", "The reason for a choice"),
+            ]),
+            command("pause", "Stop a run once its current step has finished").arg(run()),
+            command("cancel", "Stop a run now, for good").arg(run()),
+            command("runs", "List all runs, newest first"),
+            command("show", "Show a run and its steps").arg(run()),
+        ])
+}
+
+fn shared_flags() -> [Arg; 7] {
+    let path = |name, value, help| option(name, value, help).value_parser(value_parser!(PathBuf));
+    [
+        option("agent", "NAME", "The coding agent to use, such as pi [env: WORKFLOW_AGENT]")
+            .value_parser(NonEmptyStringValueParser::new()),
+        path("script", "FILE", "Take the agent's submissions from a JSON file"),
+        path("cwd", "DIR", "The directory that the run works in"),
+        path("runs-dir", "DIR", "Where runs are kept [env: WORKFLOW_RUNS_DIR]"),
+        switch("no-sync", "Go faster, and survive a killed process but not a power cut"),
+        switch("json", "Print the result as JSON"),
+        switch("quiet", "Show no progress"),
+    ]
+}
+
+fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+}

@@ -1,0 +1,98 @@
+//! Puts a parked run's question to the person at the terminal.
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use rustix::termios::{QueueSelector, tcflush};
+use tokio::task::{JoinHandle, spawn_blocking};
+use typed_workflow_core::{
+    Answer, Runs,
+    journal::{Question, Summary, Timestamp},
+};
+
+use crate::{progress::Progress, signals::Signals};
+
+/// How often the deadline and the run are looked at during a prompt.
+const LOOK: Duration = Duration::from_millis(200);
+
+pub struct Person {
+    /// A read cannot be called off, so one that outlives its prompt serves the next.
+    reading: Option<JoinHandle<Option<String>>>,
+}
+
+pub enum Reply {
+    Answer(Answer),
+    /// The question's deadline has passed.
+    Lapsed,
+    /// The person gave up, or another process took the run.
+    None,
+}
+
+impl Person {
+    pub fn at_terminal() -> Option<Self> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(Self { reading: None })
+    }
+
+    pub async fn reply(
+        &mut self,
+        (run, question): (&Summary, &Question),
+        runs: &Runs,
+        progress: &Progress,
+        signals: &mut Signals,
+    ) -> Reply {
+        // What was typed too late for an earlier question must not answer this one.
+        if let Some(reading) = self.reading.take() {
+            let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+            self.reading = Some(reading).filter(|reading| !reading.is_finished());
+        }
+        let reply = loop {
+            progress.say("> ".into());
+            let reading = self.reading.get_or_insert_with(|| spawn_blocking(read_line));
+            let line = tokio::select! {
+                line = reading => line.ok().flatten(),
+                reply = overtaken(run, question, runs) => break reply,
+                () = signals.next() => break Reply::None,
+            };
+            self.reading = None;
+            match line.as_deref().map(str::trim) {
+                Some("") => {}
+                Some(line) => return Reply::Answer(answer(line, &question.choices)),
+                None => break Reply::None,
+            }
+        };
+        progress.say("\n".into());
+        reply
+    }
+}
+
+fn read_line() -> Option<String> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line).ok().filter(|read| *read > 0).map(|_| line)
+}
+
+/// Completes when the question is no longer open.
+async fn overtaken(run: &Summary, question: &Question, runs: &Runs) -> Reply {
+    loop {
+        tokio::time::sleep(LOOK).await;
+        let still_open =
+            |now: Summary| now.question.is_some() && now.last_attempt == run.last_attempt;
+        if !runs.summary(&run.run_id).is_ok_and(still_open) {
+            return Reply::None;
+        }
+        if question.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
+            return Reply::Lapsed;
+        }
+    }
+}
+
+/// What follows a choice on the line is its reason.
+fn answer(line: &str, choices: &[String]) -> Answer {
+    let with_reason = line.split_once(char::is_whitespace).and_then(|(word, reason)| {
+        let word = word.trim_end_matches([':', ',']);
+        let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(word))?;
+        Some(Answer::choice(choice, reason.trim_start()))
+    });
+    with_reason.unwrap_or_else(|| Answer::text(line))
+}

@@ -1,0 +1,120 @@
+//! `run`, `resume` and `answer`: takes a run as far as it can go, and reports where it stands.
+
+use typed_workflow_core::{self as core, Status, journal::Summary};
+
+use super::{Context, Setup, answering};
+use crate::{
+    ask::{Person, Reply},
+    error::Error,
+    exit,
+    progress::Progress,
+    report,
+    signals::Signals,
+    typed::{Launched, Order, Runner, Stopped},
+};
+
+struct Driver<'a> {
+    context: &'a Context,
+    runner: &'a dyn Runner,
+    progress: &'a Progress,
+    signals: Signals,
+    interrupted: bool,
+}
+
+pub async fn drive(setup: Setup<'_, '_>, run: Option<&Summary>, order: Order) -> Result<u8, Error> {
+    if let Some(run) = run {
+        ensure_can_go_on(run, setup.program.definition.name, &order)?;
+    }
+    let (context, saved) = (setup.context, run.map(|run| &run.settings));
+    let engine = setup.enter(setup.engine(saved)?, saved)?;
+    let (runner, progress) = setup.bind(engine).await?;
+    let signals = Signals::listen().map_err(Error::Start)?;
+    let driver =
+        Driver { context, runner: &*runner, progress: &progress, signals, interrupted: false };
+    let stopped = driver.drive(order).await?;
+    Ok(conclude(context, &progress, &stopped))
+}
+
+/// The engine checks this too, but only after the run's script, directory and deps were wanted.
+fn ensure_can_go_on(run: &Summary, given: &'static str, order: &Order) -> Result<(), core::Error> {
+    let (run_id, status) = (run.run_id.clone(), run.status);
+    let reopens = matches!((order, status), (Order::Retry(_), Status::Failed | Status::TimedOut));
+    if run.workflow_name != given {
+        Err(core::Error::OtherWorkflow { run_id, recorded: run.workflow_name.clone(), given })
+    } else if run.finished && !reopens {
+        Err(core::Error::Finished { run_id, status })
+    } else {
+        Ok(())
+    }
+}
+
+impl Driver<'_> {
+    async fn drive(mut self, order: Order) -> Result<Stopped, core::Error> {
+        let mut stopped = self.carry_out(order).await?;
+        let Some(mut person) = Person::at_terminal() else { return Ok(stopped) };
+        while let (Status::Waiting, Some(question), false) =
+            (stopped.summary.status, &stopped.summary.question, self.interrupted)
+        {
+            let (run, runs) = (&stopped.summary, &self.context.runs);
+            self.progress.say(report::question(question));
+            stopped = loop {
+                let reply = person.reply((run, question), runs, self.progress, &mut self.signals);
+                let order = match reply.await {
+                    Reply::Answer(answer) => answering(run, answer),
+                    Reply::Lapsed => Order::Resume(run.run_id.clone()),
+                    Reply::None => return self.as_it_stands(run),
+                };
+                match self.carry_out(order).await {
+                    Ok(next) => break next,
+                    Err(error) => {
+                        self.progress.say(report::error(&error));
+                        if !matches!(error, core::Error::BadAnswer { .. }) {
+                            return self.as_it_stands(run);
+                        }
+                    }
+                }
+            };
+        }
+        Ok(stopped)
+    }
+
+    async fn carry_out(&mut self, order: Order) -> Result<Stopped, core::Error> {
+        let Launched { control, mut stopped } = self.runner.launch(order).await?;
+        tokio::select! {
+            biased;
+            () = self.signals.next() => {}
+            stopped = &mut stopped => return stopped,
+        }
+        self.interrupted = true;
+        control.interrupt();
+        self.progress.remark("stopping; Ctrl-C again ends the process at once\n".into());
+        stopped.await
+    }
+
+    fn as_it_stands(&self, run: &Summary) -> Result<Stopped, core::Error> {
+        Ok(Stopped { summary: self.context.runs.summary(&run.run_id)?, presentation: None })
+    }
+}
+
+fn conclude(context: &Context, progress: &Progress, stopped: &Stopped) -> u8 {
+    let Stopped { summary: run, presentation } = stopped;
+    let ending = report::ending(run) + &context.advice(run);
+    match run.status {
+        Status::Completed => progress.remark(ending),
+        _ => progress.say(ending),
+    }
+    progress.flush();
+    let result = if context.flags.json {
+        let steps = context.runs.steps(&run.run_id).map_err(Error::from);
+        steps.map(|steps| report::json::run(run, &steps, presentation.as_ref()))
+    } else {
+        Ok(report::result(run, presentation.as_ref()))
+    };
+    match (result.and_then(|result| report::to_stdout(&result)), exit::of(run.status)) {
+        (Ok(()), code) => code,
+        (Err(error), code) => {
+            progress.say(report::error(&format!("{error}; run {} is saved", run.run_id)));
+            code.max(exit::FAILED)
+        }
+    }
+}

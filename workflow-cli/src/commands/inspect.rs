@@ -1,0 +1,40 @@
+//! `runs` and `show`, which read any workflow's runs.
+
+use typed_workflow_core as core;
+
+use super::Context;
+use crate::{
+    error::Error,
+    escape, exit,
+    report::{self, Listed},
+};
+
+pub fn runs(context: &Context) -> Result<u8, Error> {
+    let listed = context.runs.ids()?.into_iter().filter_map(|run_id| {
+        match context.runs.summary(&run_id) {
+            Ok(run) => Some(Listed::Run(run.into())),
+            // It was deleted after the directory was read.
+            Err(core::Error::NotFound { .. }) => None,
+            Err(error) => Some(Listed::Damaged { run_id, error: error.to_string() }),
+        }
+    });
+    let listing =
+        if context.flags.json { report::json::list(listed) } else { report::list(listed) };
+    if listing.is_empty() {
+        let dir = escape::line(&context.runs_dir.to_string_lossy());
+        report::to_stderr(&format!("there are no runs in {dir}\n"));
+    }
+    report::to_stdout(&listing)?;
+    Ok(exit::DONE)
+}
+
+pub fn show(context: &Context, pattern: &str) -> Result<u8, Error> {
+    let run = context.summary(pattern)?;
+    let steps = context.runs.steps(&run.run_id)?;
+    report::to_stdout(&if context.flags.json {
+        report::json::run(&run, &steps, None)
+    } else {
+        report::details(&run, &steps, &context.advice(&run))
+    })?;
+    Ok(exit::DONE)
+}

@@ -1,0 +1,66 @@
+use std::{io, path::PathBuf};
+
+use typed_workflow_core::{BoxError, InputError, ScriptError};
+
+use crate::{exit, json_file::JsonFileError};
+
+/// Why a command did not do its job.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Engine(#[from] typed_workflow_core::Error),
+
+    #[error(transparent)]
+    Input(#[from] InputError),
+
+    #[error("--input is not JSON: {0}; to read a file, write --input @FILE")]
+    InputSyntax(serde_json::Error),
+
+    #[error("cannot use the input file {}: {cause}", .path.display())]
+    InputFile { path: PathBuf, cause: JsonFileError },
+
+    #[error("cannot use the script {}: {cause}", .path.display())]
+    ScriptFile { path: PathBuf, cause: JsonFileError },
+
+    #[error("cannot use the script {}: {cause}", .path.display())]
+    Script { path: PathBuf, cause: ScriptError },
+
+    #[error("cannot use the script {}: its path is not UTF-8", .0.display())]
+    ScriptPath(PathBuf),
+
+    #[error("--agent and --script cannot be used together, since a script stands in for the agent")]
+    AgentAndScript,
+
+    #[error(
+        "`{workflow}` needs an agent: name one with --agent or WORKFLOW_AGENT, or give --script FILE\n\
+         agents found on PATH: {found}"
+    )]
+    NoAgent { workflow: &'static str, found: String },
+
+    #[error("{named_by} names the unknown agent `{name}`; the agents are: {known}")]
+    UnknownAgent { named_by: &'static str, name: String, known: String },
+
+    #[error("there is no home directory to keep runs in; give --runs-dir or WORKFLOW_RUNS_DIR")]
+    NoHome,
+
+    #[error("cannot build the workflow's deps: {0}")]
+    Deps(BoxError),
+
+    #[error("the command line starts its own tokio runtime; call it from a plain `fn main`")]
+    NestedRuntime,
+
+    #[error("cannot start: {0}")]
+    Start(io::Error),
+
+    #[error("cannot write the result to stdout: {0}")]
+    Stdout(io::Error),
+}
+
+impl Error {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Stdout(_) => exit::FAILED,
+            _ => exit::REFUSED,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The exact command that goes on with a run.
+
+use std::path::Path;
+
+use typed_workflow_core::{
+    Outcome, Runs, Status,
+    journal::{Question, Step, Summary},
+    machine::{Definition, Kind, Node},
+};
+
+use crate::escape;
+
+pub struct Advisor<'a> {
+    pub workflow: &'static Definition,
+    pub runs: &'a Runs,
+    pub program: &'a str,
+    /// `None` for the default.
+    pub runs_dir: Option<&'a Path>,
+}
+
+impl Advisor<'_> {
+    /// Empty for a run that cannot go on.
+    pub fn advise(&self, run: &Summary) -> String {
+        let resume = |words: &[&str]| self.command("resume", run, words);
+        match (run.status, &run.question) {
+            (Status::Waiting, Some(asked)) => {
+                let answer = |word: &str| self.command("answer", run, &[word]);
+                let commands = match &asked.choices[..] {
+                    [] => answer("ANSWER"),
+                    choices => choices.iter().map(|choice| answer(choice)).collect(),
+                };
+                format!("{}To answer:\n{commands}", question(asked))
+            }
+            (Status::Paused | Status::Interrupted, _) => match self.last_step(run) {
+                Some(step) if step.outcome.is_none() && self.may_have_acted(&step) => format!(
+                    "`{}` may already have had its effect. Check that; then, to run it again:\n{}",
+                    escape::line(&step.node_id),
+                    resume(&["--retry"])
+                ),
+                _ => format!("To go on:\n{}", resume(&[])),
+            },
+            (Status::Failed | Status::TimedOut, _) => match self.last_step(run) {
+                Some(step) if step.outcome != Some(Outcome::Ok) => {
+                    format!("To try the step again:\n{}", resume(&["--retry"]))
+                }
+                _ => String::new(),
+            },
+            _ => String::new(),
+        }
+    }
+
+    fn command(&self, name: &str, run: &Summary, words: &[&str]) -> String {
+        let runs_dir = self.runs_dir.map(Path::to_string_lossy);
+        let flag = runs_dir.iter().flat_map(|dir| ["--runs-dir", dir]);
+        let words = [self.program, name, &run.run_id].into_iter().chain(words.iter().copied());
+        format!("  {}\n", escape::command(words.chain(flag)))
+    }
+
+    fn last_step(&self, run: &Summary) -> Option<Step> {
+        self.runs.steps(&run.run_id).ok()?.pop()
+    }
+
+    fn may_have_acted(&self, step: &Step) -> bool {
+        node(self.workflow, &step.node_id)
+            .is_some_and(|node| node.kind.has_effects() && !node.idempotent)
+    }
+}
+
+/// A question, the answers that it takes, and its deadline.
+pub fn question(question: &Question) -> String {
+    let mut text = escape::indented(question.prompt_text.trim(), "  | ");
+    text += &match &question.choices[..] {
+        [] => format!("Expected:\n{}", escape::indented(&question.expected, "  ")),
+        choices => {
+            format!("Choices: {} (a reason may follow)\n", escape::line(&choices.join(", ")))
+        }
+    };
+    if let Some(deadline) = question.deadline {
+        let default = question.default.as_ref().map(|default| escape::line(default.as_str()));
+        let then = default.map(|default| format!(", when the answer will be {default}"));
+        text += &format!("Open until {deadline}{}\n", then.unwrap_or_default());
+    }
+    text
+}
+
+fn node(workflow: &'static Definition, path: &str) -> Option<&'static Node> {
+    let (name, inner) = path.split_once('/').unwrap_or((path, ""));
+    let found = workflow.nodes.iter().find(|node| node.name == name)?;
+    match found.kind {
+        Kind::Call(child) if !inner.is_empty() => node(child(), inner),
+        _ => Some(found),
+    }
+}
