@@ -52,7 +52,7 @@ impl Answer {
             (Body::Choice { .. }, None) => {
                 Err(format!("it has no choices, and takes one value: {}", shape.expected()))
             }
-            (Body::Text(text), _) => shape.read(&text.into()),
+            (Body::Text(text), _) => shape.read_text(&text),
             (Body::Value(value), _) => shape.read(&value?),
         }
     }
