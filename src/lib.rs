@@ -1,6 +1,8 @@
 //! Multi-step coding-agent workflows, checked at compile time and run durably.
 
+pub use typed_workflow_core::machine::{schemars, serde, serde_json};
 pub use typed_workflow_core::*;
+pub use typed_workflow_macros::data;
 
 /// Adapters for real coding agents.
 #[cfg(feature = "agents")]
@@ -8,3 +10,38 @@ pub use typed_workflow_agents as agents;
 
 #[cfg(feature = "cli")]
 pub use typed_workflow_cli::{CommandLine, main, main_with};
+
+/// Declares a workflow, and checks its graph while it compiles.
+#[macro_export]
+macro_rules! workflow {
+    ($($workflow:tt)*) => {
+        $crate::__workflow! { $crate $($workflow)* }
+    };
+}
+
+#[doc(hidden)]
+pub use typed_workflow_macros::workflow as __workflow;
+
+/// What nearly every file with a workflow in it needs.
+pub mod prelude {
+    pub use std::time::Duration;
+
+    pub use crate::{
+        Cx, Engine, Failure, InputOf, Outcome, Result, Script, ShellResult, Status, Workflow,
+        workflow,
+    };
+}
+
+/// All that generated code names. It is not public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::{
+        option::Option::{self, None, Some},
+        result::Result::Ok,
+    };
+
+    pub use crate::{
+        AgentNode, CallNode, Cx, Data, Needs, Outcome, Result, ShellResult, Workflow,
+        machine::{eval::*, fit::*, *},
+    };
+}

@@ -35,7 +35,10 @@ pub type OutputOf<W> = <W as Workflow>::Output;
     message = "the workflow `{Self}` needs its `deps`, but is given `{D}`",
     note = "hand them over with `Engine::deps` or `main_with`; a workflow that calls it declares the same `deps`"
 )]
-pub trait Needs<D> {}
+pub trait Needs<D> {
+    #[doc(hidden)]
+    const CHECK: () = ();
+}
 
 /// A value that can be saved in a journal and read back.
 #[diagnostic::on_unimplemented(

@@ -1,0 +1,126 @@
+//! Evaluation of a node's closures and texts.
+
+use std::{pin::Pin, time::Duration};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Next, Parse, Validate, read};
+use crate::{Cx, Data, Failure, Json, Result, ShellResult};
+
+/// Gives a closure's `?` and `return` a function of their own.
+pub fn call<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
+/// Boxed, so that a future that is not `Send` is blamed here and not again by each one round it.
+pub fn sendable<'a, T>(
+    body: impl Future<Output = T> + Send + 'a,
+) -> Pin<Box<dyn Future<Output = T> + Send + 'a>> {
+    Box::pin(body)
+}
+
+/// Has a type and is never run.
+pub fn unknown<T>() -> T {
+    unreachable!("`workflow!` calls this only in code that cannot run")
+}
+
+pub fn required_failure(cx: &Cx) -> &Failure {
+    read::failure(cx).expect("`workflow!` proved that only `on` edges lead here")
+}
+
+pub fn encode_output<T: Data>(output: T) -> Result<Json> {
+    Ok(Json::encode(&output).map_err(|error| format!("the output cannot be saved: {error}"))?)
+}
+
+pub fn encode_input<T: Data>(input: T) -> Result<Json> {
+    Ok(Json::encode(&input)
+        .map_err(|error| format!("the call's input cannot be saved: {error}"))?)
+}
+
+pub fn validate<'a, T: Data>(check: impl Fn(T) -> Result<T> + Send + Sync + 'a) -> Validate<'a> {
+    Box::new(move |submitted| encode_output(check(submitted.decode()?)?))
+}
+
+pub fn parse<'a, T: Data>(parse: impl FnOnce(ShellResult) -> Result<T> + Send + 'a) -> Parse<'a> {
+    Box::new(move |result| encode_output(parse(result)?))
+}
+
+/// The run fails either way, so a message that cannot be made is replaced by the reason.
+pub fn fail(message: impl FnOnce() -> Result<String>) -> Next {
+    Next::Fail(message().unwrap_or_else(|error| error.to_string()))
+}
+
+/// Reads the `reason` beside a choice, for which models often send null.
+pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `timeout` closure gives a `Duration` or an `Option<Duration>`, not `{Self}`",
+    label = "try `Duration::from_secs(..)`"
+)]
+pub trait IntoTimeout {
+    fn into_timeout(self) -> Option<Duration>;
+}
+
+#[diagnostic::do_not_recommend]
+impl IntoTimeout for Duration {
+    fn into_timeout(self) -> Option<Duration> {
+        Some(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl IntoTimeout for Option<Duration> {
+    fn into_timeout(self) -> Option<Duration> {
+        self
+    }
+}
+
+/// A text with holes, part way through being filled.
+pub struct Template(Result<String>);
+
+impl Default for Template {
+    fn default() -> Self {
+        Self(Ok(String::new()))
+    }
+}
+
+impl Template {
+    pub fn plain(&mut self, piece: &str) {
+        if let Ok(text) = &mut self.0 {
+            text.push_str(piece);
+        }
+    }
+
+    /// `value` gives `None` where a `?` in the hole met nothing.
+    pub fn hole(&mut self, value: impl FnOnce() -> Option<Result<String>>) {
+        match value() {
+            Some(Ok(piece)) => self.plain(&piece),
+            Some(Err(error)) => self.0 = Err(error),
+            None => {}
+        }
+    }
+
+    pub fn finish(self) -> Result<String> {
+        self.0
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot fill a hole, because it is not `Serialize`",
+    label = "in this text",
+    note = "name one of its fields, or make the text with a closure"
+)]
+pub trait Hole {
+    fn render(&self) -> Result<String>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + ?Sized> Hole for T {
+    fn render(&self) -> Result<String> {
+        Ok(Json::encode(self)
+            .map_err(|error| format!("a hole cannot be filled: {error}"))?
+            .to_text())
+    }
+}

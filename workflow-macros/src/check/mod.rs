@@ -1,0 +1,41 @@
+//! The rules. Each reports only mistakes of its own, never what follows from another's.
+
+mod edges;
+mod keys;
+mod names;
+mod paths;
+mod reads;
+mod scripts;
+
+use crate::{errors::Errors, graph::Graph};
+
+const RULES: &[fn(&Graph, &mut Errors)] = &[
+    names::workflow_name_is_free,
+    names::node_names_are_not_reserved,
+    names::nodes_are_declared_once,
+    names::generated_names_are_distinct,
+    keys::required_keys_are_given,
+    keys::asks_have_one_form_of_answer,
+    keys::defaults_can_be_used,
+    keys::limits_let_a_run_proceed,
+    keys::only_what_may_wait_is_async,
+    edges::edges_name_known_nodes,
+    edges::terminals_stand_in_their_place,
+    edges::there_is_a_start,
+    edges::checkpoints_have_no_way_on,
+    edges::choice_edges_name_choices,
+    edges::each_case_has_one_edge,
+    edges::nodes_have_a_way_on,
+    paths::nodes_are_reachable,
+    paths::endings_are_reachable,
+    reads::reads_are_safe,
+    scripts::holes_stay_out_of_scripts,
+];
+
+pub fn all(graph: &Graph, errors: &mut Errors) {
+    for rule in RULES {
+        rule(graph, errors);
+    }
+}
+
+pub use names::is_reserved;

@@ -1,0 +1,164 @@
+//! The graph as a static `Definition`.
+
+use heck::ToKebabCase;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+
+use super::{Expander, alias, code::block, docs::label, respan};
+use crate::{
+    graph::{Goal, Link, Stop, When},
+    model::{Kind, Node, Outcome, Time},
+    tokens::span_of,
+};
+
+impl Expander<'_> {
+    pub fn definition(&self) -> TokenStream {
+        let workflow = &self.graph.workflow;
+        let name = workflow.name.text.to_kebab_case();
+        let about = workflow.attributes.about.trim();
+        let input = respan("__Input", &self.input_type());
+        let max_steps = constant(workflow.settings.max_steps.as_ref(), quote!(100));
+        let start = self.graph.links_from(None).next();
+        let start = start.map_or_else(|| quote!(__rt::To::End), |link| self.to(link));
+        let tagged_output = self.has_output_enum();
+        let indices = 0..self.graph.nodes().len();
+        let shapes = indices.clone().filter_map(|node| self.shape(node));
+        let arms = (0..self.graph.arms.len()).map(|route| self.arms(route));
+        let nodes = indices.map(|node| self.node(node));
+        quote! {
+            static __INPUT: __rt::Shape = __rt::Shape::of::<#input>();
+            #(#shapes)*
+            #(#arms)*
+            static __DEFINITION: __rt::Definition = __rt::Definition {
+                name: #name,
+                about: #about,
+                input: &__INPUT,
+                max_steps: #max_steps,
+                start: #start,
+                nodes: &[#(#nodes),*],
+                tagged_output: #tagged_output,
+                boot: __rt::boot::<__State>,
+            };
+        }
+    }
+
+    fn shape(&self, index: usize) -> Option<TokenStream> {
+        let Node { kind, keys, .. } = &self.graph.nodes()[index];
+        let shape = kind.is_submitted().then(|| format_ident!("__SHAPE{index}"))?;
+        let ty = respan(&alias(index).to_string(), &self.node_type(index));
+        let value = match &keys.choices {
+            Some(choices) => {
+                let field = keys.choice_field().text;
+                let words = choices.iter().map(|choice| &choice.name.text);
+                quote!(of_choices::<#ty>(#field, &[#(#words),*]))
+            }
+            None => quote!(of::<#ty>()),
+        };
+        Some(quote!(static #shape: __rt::Shape = __rt::Shape::#value;))
+    }
+
+    fn node(&self, index: usize) -> TokenStream {
+        let Node { kind, name, keys, .. } = &self.graph.nodes()[index];
+        let shape = format_ident!("__SHAPE{index}");
+        let kind = match kind {
+            Kind::Agent => quote!(Agent(&#shape)),
+            Kind::Decision => quote!(Decision(&#shape)),
+            Kind::Compute | Kind::Broken => quote!(Compute),
+            Kind::Action => quote!(Action),
+            Kind::Shell => quote!(Shell),
+            Kind::Checkpoint => quote!(Checkpoint),
+            Kind::Ask => quote!(Ask(&#shape)),
+            Kind::Wait => quote!(Wait),
+            Kind::Call => {
+                let child = self.child(index);
+                let definition =
+                    quote_spanned!(span_of(&child)=> <#child as __rt::Workflow>::definition);
+                quote!(Call(#definition))
+            }
+        };
+        let timeout = match &keys.timeout {
+            None => quote!(Default),
+            Some(Time::None) => quote!(None),
+            Some(Time::Computed(_)) => quote!(Computed),
+            Some(fixed) => {
+                let duration = self.fixed_duration(fixed);
+                quote!(After(#duration))
+            }
+        };
+        let retry = constant(keys.retry.as_ref(), quote!(0));
+        let idempotent = constant(keys.idempotent.as_ref(), quote!(false));
+        let edges = self.graph.links_from(Some(index)).map(|link| {
+            let (when, to) = (when(&link.when), self.to(link));
+            quote!(__rt::Edge { when: __rt::When::#when, to: #to })
+        });
+        let name = &name.text;
+        quote! {
+            __rt::Node {
+                name: #name,
+                kind: __rt::Kind::#kind,
+                timeout: __rt::Timeout::#timeout,
+                retry: #retry,
+                idempotent: #idempotent,
+                edges: &[#(#edges),*],
+            }
+        }
+    }
+
+    pub fn fixed_duration(&self, time: &Time) -> TokenStream {
+        match time {
+            Time::Literal(duration) => {
+                let (seconds, nanos) = (duration.as_secs(), duration.subsec_nanos());
+                quote!(::core::time::Duration::new(#seconds, #nanos))
+            }
+            Time::Constant(value) => block(value, span_of(value)),
+            Time::None | Time::Computed(_) => self.unknown_value(),
+        }
+    }
+
+    fn to(&self, link: &Link) -> TokenStream {
+        if let Some(id) = link.route {
+            let arms = format_ident!("__ARMS{id}");
+            return quote!(__rt::To::Computed { id: #id, arms: #arms });
+        }
+        match link.stops.first().and_then(|stop| self.index(stop)) {
+            Some(index) => quote!(__rt::To::Node(#index)),
+            None => quote!(__rt::To::End),
+        }
+    }
+
+    fn arms(&self, route: usize) -> TokenStream {
+        let written = &self.graph.workflow.routes[route].arms;
+        let arms = written.iter().zip(&*self.graph.arms[route]).map(|(arm, stop)| {
+            let label = label(&arm.pattern);
+            let target = match (stop.goal, self.index(stop)) {
+                (_, Some(index)) => quote!(Node(#index)),
+                (Goal::End, _) => quote!(End),
+                _ => quote!(Fail),
+            };
+            quote!(__rt::Arm { label: #label, target: __rt::Target::#target })
+        });
+        let name = format_ident!("__ARMS{route}");
+        quote!(const #name: &[__rt::Arm] = &[#(#arms),*];)
+    }
+
+    /// The index of the node that an edge leads to, spelled with the user's own token.
+    pub fn index(&self, stop: &Stop) -> Option<TokenStream> {
+        let Goal::Node(node) = stop.goal else { return None };
+        let variant = self.variant(node, stop.name.as_ref()?.span());
+        Some(quote!(__Node::#variant as usize))
+    }
+}
+
+fn when(when: &When) -> TokenStream {
+    match when {
+        When::Success => quote!(Outcome(__rt::Outcome::Ok)),
+        When::Choice(choice) => quote!(Choice(#choice)),
+        When::On(Some(Outcome::Failed) | None) => quote!(Outcome(__rt::Outcome::Failed)),
+        When::On(Some(Outcome::TimedOut)) => quote!(Outcome(__rt::Outcome::TimedOut)),
+        When::On(Some(Outcome::Cancelled)) => quote!(Outcome(__rt::Outcome::Cancelled)),
+    }
+}
+
+pub fn constant(given: Option<&TokenStream>, default: TokenStream) -> TokenStream {
+    given.map_or(default, |value| block(value, span_of(value)))
+}

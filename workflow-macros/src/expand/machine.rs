@@ -1,0 +1,270 @@
+//! The state struct and its `Machine`: dispatch to one function for each node, route and text.
+//!
+//! One large `async` match would take rustc several times as long to check.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+use super::{Expander, alias, code::Context, respan, slot};
+use crate::{
+    graph::{Place, Source},
+    model::{Mode, Target, Text, Time},
+    tokens::generated_at,
+};
+
+/// The arms of one of the trait's `match`es, and the functions that they call.
+#[derive(Default)]
+struct Dispatch {
+    arms: TokenStream,
+    functions: TokenStream,
+}
+
+impl Expander<'_> {
+    pub fn machine(&self) -> TokenStream {
+        let indices = 0..self.graph.nodes().len();
+        let paths: Vec<_> = indices.clone().map(|node| self.path(node)).collect();
+        let slots: Vec<_> = indices.clone().map(slot).collect();
+        let choices = indices.filter_map(|node| {
+            let keys = &self.graph.nodes()[node].keys;
+            let field = keys.choices.as_ref().and(keys.choice_field().as_field())?;
+            let (path, slot) = (self.path(node), slot(node));
+            Some(quote!(#path => __rt::Some(self.#slot.optional()?.#field.as_str()),))
+        });
+        let all = [self.works(), self.routes(), self.timeouts(), self.texts()];
+        let [work, route, timeout, text] = all.each_ref().map(|dispatch| &dispatch.arms);
+        let functions = all.iter().map(|dispatch| &dispatch.functions);
+        let (nodes, state) = (self.node_enum(), self.state());
+        let input = respan("__Input", &self.input_type());
+        quote! {
+            #nodes
+            #state
+
+            #[allow(unreachable_patterns, unreachable_code)]
+            impl __rt::Machine for __State {
+                type Input = #input;
+                type Node = __Node;
+
+                const NODES: &'static [__Node] = &[#(#paths),*];
+
+                fn new(input: ::std::sync::Arc<__Input>) -> Self {
+                    Self { input, #(#slots: ::core::default::Default::default()),* }
+                }
+
+                fn slot(&mut self, __node: __Node) -> &mut dyn __rt::Slot {
+                    match __node { #(#paths => &mut self.#slots,)* }
+                }
+
+                fn choice(&self, __node: __Node) -> __rt::Option<&'static str> {
+                    match __node { #(#choices)* _ => __rt::None }
+                }
+
+                fn route(&self, __edge: usize, __cx: &__rt::Cx) -> __rt::Next {
+                    match __edge { #route _ => ::core::unreachable!() }
+                }
+
+                fn work<'a>(&'a self, __node: __Node, __cx: &'a __rt::Cx) -> __rt::Pending<'a, __rt::Work<'a>> {
+                    match __node { #work }
+                }
+
+                fn timeout(&self, __node: __Node, __cx: &__rt::Cx) -> __rt::Result<__rt::Option<::core::time::Duration>> {
+                    match __node { #timeout _ => __rt::Ok(__rt::None) }
+                }
+
+                fn text<'a>(&'a self, __text: __rt::Text<__Node>, __cx: &'a __rt::Cx) -> __rt::Option<__rt::Pending<'a, ::std::string::String>> {
+                    __rt::Some(match __text { #text _ => return __rt::None })
+                }
+            }
+
+            #(#functions)*
+        }
+    }
+
+    fn node_enum(&self) -> TokenStream {
+        let nodes = self.graph.nodes().iter().enumerate();
+        let variants = nodes.map(|(index, node)| {
+            let (docs, variant) = (&node.attributes.docs, self.variant(index, node.name.span()));
+            quote!(#docs #variant)
+        });
+        // Only an editor needs these: it follows them to the node, or completes them.
+        let origins = self
+            .graph
+            .links
+            .iter()
+            .filter(|link| link.from.is_some() && !self.graph.is_guess(&link.origin));
+        let origins = origins.filter_map(|link| Some(self.variant(link.from?, link.origin.span())));
+        let unknown = self.graph.unknown.iter().filter_map(|(name, _)| name.as_field());
+        let mentions = origins.chain(unknown);
+        quote! {
+            #[derive(::core::clone::Clone, ::core::marker::Copy)]
+            #[allow(non_camel_case_types)]
+            enum __Node { #(#variants),* }
+
+            #[allow(unexpected_cfgs)]
+            const _: () = {
+                #[cfg(rust_analyzer)]
+                const _: &[__Node] = &[#(__Node::#mentions),*];
+            };
+        }
+    }
+
+    fn state(&self) -> TokenStream {
+        let reads = self.graph.reads();
+        let histories = reads.iter().filter(|(_, read)| read.mode == Mode::History);
+        let histories: HashSet<_> = histories
+            .filter_map(|(place, read)| match self.graph.source(read, *place)? {
+                Source::Node(node) => Some(node),
+                _ => None,
+            })
+            .collect();
+        let slots = (0..self.graph.nodes().len()).map(|node| {
+            let kind = if histories.contains(&node) { quote!(History) } else { quote!(Latest) };
+            let (slot, ty) = (slot(node), alias(node));
+            quote!(#slot: __rt::#kind<#ty>)
+        });
+        quote! {
+            #[derive(::core::clone::Clone)]
+            struct __State {
+                #[allow(dead_code)]
+                input: ::std::sync::Arc<__Input>,
+                #(#slots),*
+            }
+        }
+    }
+
+    fn works(&self) -> Dispatch {
+        let mut dispatch = Dispatch::default();
+        let returns = quote!(__rt::Pending<'__a, __rt::Work<'__a>>);
+        for node in 0..self.graph.nodes().len() {
+            let (name, body) = (self.function_name("work", node), pending(&self.work(node)));
+            dispatch.add(
+                &self.path(node),
+                &name,
+                &self.function(&name, Place::Node(node), &returns, &body),
+            );
+        }
+        dispatch
+    }
+
+    fn timeouts(&self) -> Dispatch {
+        let mut dispatch = Dispatch::default();
+        let returns = quote!(__rt::Result<__rt::Option<::core::time::Duration>>);
+        for (index, node) in self.graph.nodes().iter().enumerate() {
+            let Some(Time::Computed(closure)) = &node.keys.timeout else { continue };
+            let (name, place) = (self.function_name("timeout", index), Place::Node(index));
+            let value = self.value(closure, &quote!(_), Context::sync(place));
+            let body = quote_spanned! {generated_at(closure.body_span)=>
+                let __value = #value;
+                __rt::Ok(__rt::IntoTimeout::into_timeout(__value))
+            };
+            dispatch.add(&self.path(index), &name, &self.function(&name, place, &returns, &body));
+        }
+        dispatch
+    }
+
+    fn texts(&self) -> Dispatch {
+        let mut dispatch = Dispatch::default();
+        let returns = quote!(__rt::Pending<'__a, ::std::string::String>);
+        let mut add = |text: &Option<Text>, place, pattern, name: &dyn Fn() -> Ident| {
+            if let Some(text) = text {
+                let (name, body) =
+                    (name(), pending(&self.text(text, Context::asynchronous(place))));
+                dispatch.add(&pattern, &name, &self.function(&name, place, &returns, &body));
+            }
+        };
+        let settings = &self.graph.workflow.settings;
+        add(&settings.title, Place::Title, quote!(__rt::Text::Title), &|| format_ident!("__title"));
+        add(&settings.present, Place::Present, quote!(__rt::Text::Present), &|| {
+            format_ident!("__present")
+        });
+        for (index, node) in self.graph.nodes().iter().enumerate() {
+            let path = self.path(index);
+            add(&node.keys.status, Place::Node(index), quote!(__rt::Text::Status(#path)), &|| {
+                self.function_name("status", index)
+            });
+        }
+        dispatch
+    }
+
+    fn routes(&self) -> Dispatch {
+        let mut dispatch = Dispatch::default();
+        for id in 0..self.graph.arms.len() {
+            let name = format_ident!("__route{id}");
+            let function =
+                self.function(&name, Place::Route(id), &quote!(__rt::Next), &self.route(id));
+            dispatch.add(&quote!(#id), &name, &function);
+        }
+        dispatch
+    }
+
+    fn route(&self, id: usize) -> TokenStream {
+        let (route, place) = (&self.graph.workflow.routes[id], Place::Route(id));
+        let stops = route.arms.iter().zip(&*self.graph.arms[id]);
+        let nexts = stops.map(|(arm, stop)| match (&arm.target, self.index(stop)) {
+            (Target::Fail(Some(text)), _) => {
+                let text = self.text(text, Context::sync(place));
+                quote!(__rt::fail(|| __rt::Ok(#text)))
+            }
+            (_, Some(index)) => quote!(__rt::Next::Node(#index)),
+            _ => quote!(__rt::Next::End),
+        });
+        let Some(scrutinee) = &route.scrutinee else { return nexts.collect() };
+        let bindings = self.graph.mentions(id).map(|read| {
+            let (name, value) = (read.name.as_field(), self.read(read, place));
+            name.map(|name| quote!(#[allow(unused_variables)] let #name = #value;))
+        });
+        let (keyword, patterns) = (&route.keyword, route.arms.iter().map(|arm| &arm.pattern));
+        let lost = route
+            .has_lost_arms
+            .then(|| quote!(#[allow(unreachable_patterns)] _ => __rt::Next::End));
+        quote! {
+            #(#bindings)*
+            #keyword #scrutinee { #(#patterns => #nexts,)* #lost }
+        }
+    }
+
+    /// Holds the node's name for the sake of backtraces.
+    fn function_name(&self, purpose: &str, node: usize) -> Ident {
+        format_ident!(
+            "__{purpose}_{}",
+            self.variant(node, Span::call_site()),
+            span = Span::call_site()
+        )
+    }
+
+    fn function(
+        &self,
+        name: &Ident,
+        place: Place,
+        returns: &TokenStream,
+        body: &TokenStream,
+    ) -> TokenStream {
+        let (lints, output) = match place {
+            Place::Node(node) => {
+                (Some(&self.graph.nodes()[node].attributes.others), Some(alias(node)))
+            }
+            Place::Present => (None, Some(format_ident!("__Output"))),
+            Place::Title | Place::Route(_) => (None, None),
+        };
+        let output = output.map(|output| quote!(#[allow(dead_code)] type Output = #output;));
+        quote! {
+            #lints
+            fn #name<'__a>(__state: &'__a __State, __cx: &'__a __rt::Cx) -> #returns {
+                #output
+                #body
+            }
+        }
+    }
+}
+
+impl Dispatch {
+    fn add(&mut self, pattern: &TokenStream, name: &Ident, function: &TokenStream) {
+        self.arms.extend(quote!(#pattern => #name(self, __cx),));
+        self.functions.extend(function.clone());
+    }
+}
+
+fn pending(value: &TokenStream) -> TokenStream {
+    quote!(::std::boxed::Box::pin(async move { __rt::Ok(#value) }))
+}

@@ -1,0 +1,369 @@
+//! A workflow as it was written. A part that could not be read is left out or marked `Broken`.
+
+use std::time::Duration;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::{Member, Visibility};
+
+use crate::names::Name;
+
+pub struct Workflow {
+    pub attributes: Attributes,
+    pub visibility: Visibility,
+    pub name: Name,
+    pub settings: Settings,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    pub routes: Vec<Route>,
+    /// Some tokens could not be read, and may have been meant as an edge.
+    pub has_lost_edges: bool,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub input: Option<DataType>,
+    pub output: Option<DataType>,
+    pub deps: Option<DataType>,
+    pub title: Option<Text>,
+    pub present: Option<Text>,
+    pub max_steps: Option<TokenStream>,
+}
+
+#[derive(Clone, Default)]
+pub struct Attributes {
+    pub docs: TokenStream,
+    /// The text of those `docs` that are literals.
+    pub about: String,
+    pub others: TokenStream,
+}
+
+pub struct Node {
+    pub attributes: Attributes,
+    pub kind: Kind,
+    pub name: Name,
+    pub keys: Keys,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Agent,
+    Decision,
+    Compute,
+    Action,
+    Shell,
+    Checkpoint,
+    Ask,
+    Wait,
+    Call,
+    /// The node is undeclared or its kind is no kind. No rule applies to it.
+    Broken,
+}
+
+impl Kind {
+    /// Each kind with its name and its own keys.
+    pub const ALL: [(Self, &str, &[&str]); 9] = [
+        (Self::Agent, "agent", &["prompt", "output", "validate"]),
+        (Self::Decision, "decision", &["prompt", "choices", "field"]),
+        (Self::Compute, "compute", &["run", "output"]),
+        (Self::Action, "action", &["run", "output", "idempotent"]),
+        (
+            Self::Shell,
+            "shell",
+            &[
+                "command",
+                "cwd",
+                "env",
+                "stdin",
+                "allow_failure",
+                "max_output",
+                "parse",
+                "output",
+                "idempotent",
+            ],
+        ),
+        (Self::Checkpoint, "checkpoint", &["summary", "run", "output"]),
+        (Self::Ask, "ask", &["prompt", "choices", "output", "default"]),
+        (Self::Wait, "wait", &["duration"]),
+        (Self::Call, "call", &["workflow", "input"]),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::ALL.iter().find(|entry| entry.0 == self).map_or("node", |entry| entry.1)
+    }
+
+    pub fn keys(self) -> Vec<&'static str> {
+        let own = Self::ALL.iter().filter(|entry| entry.0 == self).flat_map(|entry| entry.2);
+        own.chain(&["timeout", "status", "retry"]).copied().collect()
+    }
+
+    /// Whether an agent or a person writes the output, and so is shown its schema.
+    pub fn is_submitted(self) -> bool {
+        matches!(self, Self::Agent | Self::Decision | Self::Ask)
+    }
+}
+
+#[derive(Default)]
+pub struct Keys {
+    /// Each key that was written, even if its value could not be read.
+    pub given: Vec<Name>,
+    /// Something in the braces was no key of this kind, and may have been meant as one.
+    pub has_strays: bool,
+    pub timeout: Option<Time>,
+    pub status: Option<Text>,
+    pub retry: Option<TokenStream>,
+    pub idempotent: Option<TokenStream>,
+    pub output: Option<DataType>,
+    pub prompt: Option<Text>,
+    pub validate: Option<Closure>,
+    pub choices: Option<Vec<Choice>>,
+    pub field: Option<Name>,
+    pub run: Option<Closure>,
+    pub command: Option<Command>,
+    pub cwd: Option<Text>,
+    pub env: Vec<(String, Text)>,
+    pub stdin: Option<Text>,
+    pub allow_failure: Option<TokenStream>,
+    pub max_output: Option<TokenStream>,
+    pub parse: Option<Closure>,
+    pub summary: Option<Text>,
+    pub default: Option<Answer>,
+    pub duration: Option<Time>,
+    pub workflow: Option<TokenStream>,
+    pub input: Option<Closure>,
+}
+
+impl Keys {
+    pub fn given(&self, key: &str) -> Option<&Name> {
+        self.given.iter().find(|name| name.text == key)
+    }
+
+    /// The field of the output that holds the choice.
+    pub fn choice_field(&self) -> Name {
+        self.field.clone().unwrap_or_else(|| Name::new(&Ident::new("route", Span::call_site())))
+    }
+
+    pub fn reads(&self) -> Vec<&Read> {
+        let mut texts: Vec<_> = [&self.status, &self.prompt, &self.cwd, &self.stdin, &self.summary]
+            .into_iter()
+            .flatten()
+            .chain(self.env.iter().map(|(_, text)| text))
+            .collect();
+        let mut closures: Vec<_> =
+            [&self.validate, &self.run, &self.parse, &self.input].into_iter().flatten().collect();
+        match &self.command {
+            Some(Command::List(arguments)) => texts.extend(arguments),
+            Some(Command::Computed(closure)) => closures.push(closure),
+            None => {}
+        }
+        match &self.default {
+            Some(Answer::Text(text, _)) => texts.push(text),
+            Some(Answer::Value(closure)) => closures.push(closure),
+            Some(Answer::Choice(_)) | None => {}
+        }
+        for time in [&self.timeout, &self.duration] {
+            if let Some(Time::Computed(closure)) = time {
+                closures.push(closure);
+            }
+        }
+        let in_texts = texts.into_iter().flat_map(Text::reads);
+        in_texts.chain(closures.into_iter().flat_map(Closure::reads)).collect()
+    }
+}
+
+pub enum DataType {
+    Named(TokenStream),
+    Inline { attributes: Attributes, fields: Vec<Field> },
+    Broken,
+}
+
+pub struct Field {
+    pub attributes: Attributes,
+    pub name: Ident,
+    /// `None` if it could not be read.
+    pub ty: Option<TokenStream>,
+    pub default: Option<TokenStream>,
+}
+
+pub struct Choice {
+    pub attributes: Attributes,
+    pub name: Name,
+}
+
+pub enum Time {
+    None,
+    Literal(Duration),
+    Constant(TokenStream),
+    Computed(Closure),
+}
+
+pub enum Command {
+    List(Vec<Text>),
+    Computed(Closure),
+}
+
+/// An ask's `default`.
+pub enum Answer {
+    Choice(Name),
+    Text(Text, Span),
+    Value(Closure),
+}
+
+pub enum Text {
+    Template(Vec<Piece>),
+    Computed(Closure),
+}
+
+impl Text {
+    pub fn reads(&self) -> Vec<&Read> {
+        match self {
+            Self::Template(_) => {
+                self.holes().filter(|hole| hole.local.is_none()).map(|hole| &hole.read).collect()
+            }
+            Self::Computed(closure) => closure.reads().collect(),
+        }
+    }
+
+    pub fn pieces(&self) -> &[Piece] {
+        match self {
+            Self::Template(pieces) => pieces,
+            Self::Computed(_) => &[],
+        }
+    }
+
+    pub fn holes(&self) -> impl Iterator<Item = &Hole> {
+        self.pieces().iter().filter_map(|piece| match piece {
+            Piece::Hole(hole) => Some(hole),
+            Piece::Literal(_) => None,
+        })
+    }
+}
+
+pub enum Piece {
+    Literal(String),
+    Hole(Hole),
+}
+
+pub struct Hole {
+    pub read: Read,
+    /// Each field, and whether a `?` follows it.
+    pub fields: Vec<(Member, bool)>,
+    /// The variable of a `match` arm's pattern that this hole names, if it names one.
+    pub local: Option<Ident>,
+}
+
+pub struct Closure {
+    /// Of its first token.
+    pub span: Span,
+    pub is_async: bool,
+    /// The first parameter of `validate` or `parse`: a pattern, perhaps with a type.
+    pub value: Option<TokenStream>,
+    pub parameters: Vec<Parameter>,
+    pub returns: Option<TokenStream>,
+    /// Without its braces. `None` where a mistake in the closure would only cause more.
+    pub body: Option<TokenStream>,
+    pub body_span: Span,
+}
+
+impl Closure {
+    pub fn reads(&self) -> impl Iterator<Item = &Read> {
+        self.parameters.iter().map(|parameter| &parameter.read)
+    }
+}
+
+pub struct Parameter {
+    /// The name, with `mut` if it has it.
+    pub pattern: TokenStream,
+    pub ty: Option<TokenStream>,
+    pub read: Read,
+}
+
+#[derive(Clone)]
+pub struct Read {
+    pub name: Name,
+    pub mode: Mode,
+    pub form: Form,
+    /// What follows the name in a hole, such as `.details`.
+    pub fields: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Required,
+    Optional,
+    History,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Parameter,
+    Hole,
+    /// A variable in a `match` edge.
+    Mention,
+}
+
+/// One arrow. A chain is several edges.
+pub struct Edge {
+    pub origins: Vec<Origin>,
+    /// Those after `on`; `None` for a word that is no outcome.
+    pub outcomes: Vec<(Option<Outcome>, Span)>,
+    pub to: Destination,
+}
+
+pub struct Origin {
+    pub node: Name,
+    pub choice: Option<Name>,
+    /// The same token is also where the previous arrow leads.
+    pub is_chained: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    Failed,
+    TimedOut,
+    Cancelled,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 3] = [Self::Failed, Self::TimedOut, Self::Cancelled];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::TimedOut => "timed_out",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+pub enum Destination {
+    /// A node or `end`.
+    Name(Name),
+    /// An index into [`Workflow::routes`].
+    Route(usize),
+}
+
+/// A `match`, or a `fail` as one arm with no pattern.
+pub struct Route {
+    pub keyword: Ident,
+    pub scrutinee: Option<TokenStream>,
+    pub arms: Vec<Arm>,
+    /// The variables in the scrutinee and guards. Those that name something readable are reads.
+    pub mentions: Vec<Read>,
+    /// An arm could not be read, so the others need not be exhaustive.
+    pub has_lost_arms: bool,
+}
+
+pub struct Arm {
+    /// With its guard.
+    pub pattern: TokenStream,
+    pub target: Target,
+}
+
+pub enum Target {
+    Name(Name),
+    Fail(Option<Text>),
+}
