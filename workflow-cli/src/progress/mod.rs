@@ -37,7 +37,10 @@ pub struct Progress {
     writes: Arc<AtomicU64>,
     /// The count of writes at which stderr was last found stalled.
     stalled_at: Cell<Option<u64>>,
+    usual_hook: Option<PanicHook>,
 }
+
+type PanicHook = Box<dyn Fn(&panic::PanicHookInfo<'_>) + Send + Sync>;
 
 enum Message {
     Text(String),
@@ -54,10 +57,9 @@ impl Progress {
             (Builder::new_current_thread().enable_time().build()?, writes.clone());
         thread::Builder::new()
             .spawn(move || runtime.block_on(show(View::new(quiet), updates, inbox, &count)))?;
-        if cfg!(panic = "unwind") {
-            relay_panics(messages.clone());
-        }
-        Ok(Self { messages, quiet, writes, stalled_at: Cell::new(None) })
+        // A panic that aborts must be written before the hook returns.
+        let usual_hook = cfg!(panic = "unwind").then(|| relay_panics(messages.clone()));
+        Ok(Self { messages, quiet, writes, stalled_at: Cell::new(None), usual_hook })
     }
 
     /// Writes text that is already escaped, after all that has happened so far.
@@ -91,14 +93,15 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.flush();
-        if cfg!(panic = "unwind") && !thread::panicking() {
-            drop(panic::take_hook());
+        if let Some(hook) = self.usual_hook.take().filter(|_| !thread::panicking()) {
+            panic::set_hook(hook);
         }
     }
 }
 
 /// A step's panic may quote a model, and the usual hook would write that straight to stderr.
-fn relay_panics(messages: mpsc::UnboundedSender<Message>) {
+fn relay_panics(messages: mpsc::UnboundedSender<Message>) -> PanicHook {
+    let usual_hook = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         let mut text = panic.to_string();
         let backtrace = Backtrace::capture();
@@ -107,6 +110,7 @@ fn relay_panics(messages: mpsc::UnboundedSender<Message>) {
         }
         let _ = messages.send(Message::Text(escape::indented(&text, "  | ")));
     }));
+    usual_hook
 }
 
 async fn show(
