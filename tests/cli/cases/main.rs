@@ -1,0 +1,11 @@
+//! The command line, tested through real processes, pipes and terminals.
+
+mod answers;
+mod examples;
+mod input;
+mod listing;
+mod results;
+mod resuming;
+mod sandbox;
+mod stopping;
+mod terminal;
