@@ -34,7 +34,12 @@ export default function bridge(pi: ExtensionAPI): void {
         const answer = await ctx.ui.input(channel, JSON.stringify(call), { signal });
         if (answer === undefined) throw new Error("The step was stopped.");
         const { accepted, text }: Verdict = JSON.parse(answer);
-        return { content: [{ type: "text", text }], details: {}, isError: !accepted, terminate: accepted };
+        return {
+          content: [{ type: "text", text }],
+          details: {},
+          isError: !accepted,
+          terminate: accepted,
+        };
       },
     });
   });
