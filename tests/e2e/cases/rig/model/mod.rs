@@ -1,0 +1,121 @@
+//! A model that follows a script. Each API dialect has a module that only translates.
+
+mod openai_chat;
+mod script;
+
+use std::{
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use script::Script;
+pub use script::{Action, SUMMARY};
+use serde_json::Value;
+use tiny_http::{Header, Response, Server};
+
+/// The usage of every reply.
+pub const INPUT_TOKENS: u64 = 1000;
+pub const OUTPUT_TOKENS: u64 = 50;
+
+const DIALECTS: &[Dialect] = &[openai_chat::DIALECT];
+
+struct Dialect {
+    /// How the URL of its requests ends.
+    endpoint: &'static str,
+    read: fn(body: &Value) -> Request,
+    /// Gives a stream of server-sent events, or the JSON body of an error.
+    write: fn(reply: &Reply, serial: usize) -> String,
+}
+
+/// What an agent sent, in no particular dialect.
+#[derive(Clone)]
+pub struct Request {
+    pub tools: Vec<String>,
+    /// The text of each message and tool result, oldest first.
+    pub messages: Vec<String>,
+}
+
+impl Request {
+    pub fn last(&self) -> &str {
+        self.messages.last().map_or("", String::as_str)
+    }
+
+    pub fn transcript(&self) -> String {
+        self.messages.join("\n")
+    }
+}
+
+/// What the model sends back, in no particular dialect.
+enum Reply {
+    Text(String),
+    Call { tool: String, arguments: Value },
+    Error { status: u16, message: &'static str },
+}
+
+/// The server, which stops when this is dropped.
+pub struct Model {
+    server: Arc<Server>,
+    script: Arc<Mutex<Script>>,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Model {
+    pub fn serve(script: impl IntoIterator<Item = Action>) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let (script, requests) = (Arc::new(Mutex::new(Script::new(script))), Arc::default());
+        let model = Self {
+            server: server.clone(),
+            script: script.clone(),
+            requests: Arc::clone(&requests),
+        };
+        thread::spawn(move || answer(&server, &script, &requests));
+        model
+    }
+
+    /// Replaces what is left of the script.
+    pub fn rescript(&self, script: impl IntoIterator<Item = Action>) {
+        *self.script.lock().unwrap() = Script::new(script);
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/v1", self.server.server_addr())
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>>) {
+    let mut unanswered = Vec::new();
+    for (serial, mut http) in server.incoming_requests().enumerate() {
+        let dialect = DIALECTS.iter().find(|dialect| http.url().ends_with(dialect.endpoint));
+        let mut body = String::new();
+        let (Some(dialect), Ok(_)) = (dialect, http.as_reader().read_to_string(&mut body)) else {
+            let _ = http.respond(Response::empty(404));
+            continue;
+        };
+        let request = (dialect.read)(&serde_json::from_str(&body).unwrap());
+        let reply = script.lock().unwrap().reply(&request);
+        requests.lock().unwrap().push(request);
+        let Some(reply) = reply else {
+            unanswered.push(http);
+            continue;
+        };
+        let (status, content_type) = match reply {
+            Reply::Error { status, .. } => (status, "application/json"),
+            _ => (200, "text/event-stream"),
+        };
+        let response = Response::from_data((dialect.write)(&reply, serial))
+            .with_status_code(status)
+            .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
+        // The agent may have been killed meanwhile.
+        let _ = http.respond(response);
+    }
+}
