@@ -50,6 +50,9 @@ pub(crate) async fn converse(
         if let Some(verdict) = desk.verdict() {
             return verdict.map_err(Stop::Failed);
         }
+        if ended.is_ok() && step.is_overdue() {
+            return Err(step.stopped().await);
+        }
         if desk.take_progress() {
             back_off = BACK_OFF_SECONDS.iter();
         }

@@ -29,7 +29,7 @@ pub(super) fn contract(step: &Step<'_>, tool: &str, shape: &Shape) -> String {
          \n\
          When the work above is done, call the `{tool}` tool with these arguments:\n\
          {{\"step\": \"{node}\", \"attempt\": \"{attempt}\", \"output\": <your result as JSON>}}\n\
-         Expected output: {expected}\n\
+         Expected output:\n{expected}\n\
          Only an accepted call finishes this step; a reply in text does not. \
          If the call is rejected, mend what it names and call again."
     )

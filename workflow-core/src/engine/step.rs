@@ -110,7 +110,7 @@ impl<'a> Step<'a> {
     }
 
     /// Completes when the step must stop, and tells its `cx`.
-    pub(super) async fn stopped(&self) -> Stop {
+    pub async fn stopped(&self) -> Stop {
         let overdue = async {
             match self.time_allowed.and_then(|allowed| self.began.checked_add(allowed)) {
                 Some(deadline) => tokio::time::sleep_until(deadline).await,

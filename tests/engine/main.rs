@@ -1,0 +1,13 @@
+//! The engine, through the library that users call.
+
+mod calls;
+mod changes;
+mod commands;
+mod contract;
+mod hosting;
+mod journal;
+mod lifecycle;
+mod outcomes;
+mod people;
+mod presentation;
+mod support;
