@@ -23,7 +23,9 @@ mod workflow;
 
 pub use contract::Presentation;
 pub use cx::{Cx, StepResult};
-pub use engine::{Answer, Change, Control, Engine, Report, Run, Update, Updates};
+pub use engine::{
+    Answer, Change, Control, Engine, PermissionRequest, Report, Run, Update, Updates,
+};
 pub use error::Error;
 pub use json::Json;
 pub use outcome::{Failure, Outcome, Receipt, Status, Usage};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     AgentNode, CallNode, Json, Workflow,
-    agent::{Agent, AgentError, Conversation, Session, Turn},
+    agent::{Agent, AgentError, Conversation, Demands, Session, Turn},
     machine::{Definition, Kind},
 };
 
@@ -124,6 +124,11 @@ pub(crate) struct Scripted(Arc<Submissions>);
 
 impl Agent for Scripted {
     type Conversation = Self;
+
+    /// It uses no tool and no model, and spends nothing.
+    fn check(&self, _: &Demands) -> Result<(), AgentError> {
+        Ok(())
+    }
 
     async fn open(&self, _: &Session) -> Result<Self, AgentError> {
         Ok(self.clone())

@@ -13,7 +13,7 @@ use std::{
 };
 
 pub use conversation::PiConversation;
-use typed_workflow_core::agent::{Agent, AgentError, Session};
+use typed_workflow_core::agent::{Agent, AgentError, Demands, Session};
 
 use self::{extensions::Extensions, record::State, rpc::Rpc};
 use crate::{child::AgentChild, program::Program};
@@ -83,7 +83,7 @@ impl Default for Pi {
 impl Agent for Pi {
     type Conversation = PiConversation;
 
-    fn check(&self) -> Result<(), AgentError> {
+    fn check(&self, _demands: &Demands) -> Result<(), AgentError> {
         self.program.locate().map(drop)
     }
 

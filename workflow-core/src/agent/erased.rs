@@ -2,12 +2,12 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Agent, AgentError, Conversation, Session, Turn};
+use super::{Agent, AgentError, Conversation, Demands, Session, Turn};
 
 type Reply<'a, T> = BoxFuture<'a, Result<T, AgentError>>;
 
 pub(crate) trait AnyAgent: Send + Sync {
-    fn check(&self) -> Result<(), AgentError>;
+    fn check(&self, demands: &Demands) -> Result<(), AgentError>;
     fn open<'a>(&'a self, session: &'a Session) -> Reply<'a, Box<dyn AnyConversation>>;
 }
 
@@ -21,8 +21,8 @@ pub(crate) trait AnyConversation: Send {
 }
 
 impl<A: Agent> AnyAgent for A {
-    fn check(&self) -> Result<(), AgentError> {
-        Agent::check(self)
+    fn check(&self, demands: &Demands) -> Result<(), AgentError> {
+        Agent::check(self, demands)
     }
 
     fn open<'a>(&'a self, session: &'a Session) -> Reply<'a, Box<dyn AnyConversation>> {

@@ -3,6 +3,7 @@
 //! An adapter only carries text to the agent and tool calls back. The step contract, validation,
 //! nudges, back-off and timeouts are the engine's, and are the same for every agent.
 
+mod demands;
 pub(crate) mod erased;
 pub mod tool;
 mod turn;
@@ -13,6 +14,7 @@ use std::{
     sync::Arc,
 };
 
+pub use demands::{Allow, Demands, Model, Permission};
 pub(crate) use turn::Desk;
 pub use turn::{Activity, Rejection, Turn};
 
@@ -21,18 +23,22 @@ pub use crate::process::Process;
 
 /// A coding agent that can hold conversations.
 pub trait Agent: Send + Sync + 'static {
-    /// One conversation. A run has one, opened at its first agent step.
+    /// One conversation. The steps of a run share one.
     type Conversation: Conversation;
 
-    /// Called before a run starts or resumes, so that a missing agent costs no step.
+    /// A quick look, before a run is created or resumed. The default refuses every demand, so an
+    /// agent that honours some must say so here.
     ///
     /// # Errors
-    /// If the agent cannot work, with the way to mend that.
-    fn check(&self) -> Result<(), AgentError> {
-        Ok(())
+    /// If the agent is missing or cannot meet the demands, with the way to mend that.
+    fn check(&self, demands: &Demands) -> Result<(), AgentError> {
+        demands.refuse_any()
     }
 
     /// Opens a conversation, or reopens [`Session::earlier`] if it can.
+    ///
+    /// The run's conversation is opened before its first step, so this is the place to find out
+    /// that the agent is logged out or lacks a model, and to say so with [`AgentError::Unfit`].
     fn open(
         &self,
         session: &Session,
@@ -81,6 +87,7 @@ pub struct Session {
     pub(crate) cwd: PathBuf,
     pub(crate) dir: Option<PathBuf>,
     pub(crate) earlier: Option<String>,
+    pub(crate) demands: Demands,
     pub(crate) launcher: Launcher,
 }
 
@@ -105,6 +112,11 @@ impl Session {
         self.earlier.as_deref()
     }
 
+    /// What the conversation must honour.
+    pub fn demands(&self) -> &Demands {
+        &self.demands
+    }
+
     /// Starts a process that cannot outlive the run's own.
     ///
     /// # Errors
@@ -125,6 +137,10 @@ pub enum AgentError {
     /// step, and pauses the run if that lasts.
     #[error("{0}")]
     Busy(String),
+    /// The agent is missing or logged out, or cannot meet a demand. Before the first step this
+    /// refuses the run, and later it fails the step.
+    #[error("{0}")]
+    Unfit(String),
     /// The agent is gone. The step fails, and a later one opens the conversation again.
     #[error("{0}")]
     Lost(String),

@@ -1,10 +1,14 @@
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Model, Permission};
 use crate::Usage;
 
 /// One message to an agent, and the way back to the engine while the agent works on it.
 pub struct Turn<'a> {
     pub(crate) text: &'a str,
+    pub(crate) model: &'a Model,
     pub(crate) desk: &'a dyn Desk,
 }
 
@@ -12,6 +16,12 @@ impl Turn<'_> {
     /// The message. For a step it ends with the step contract.
     pub fn text(&self) -> &str {
         self.text
+    }
+
+    /// What this turn must run on. It may differ from the last turn's, and what it leaves open
+    /// goes back to the agent's own default.
+    pub fn model(&self) -> &Model {
+        self.model
     }
 
     /// The step that awaits a submission, such as `review` or `call/review`. A presentation has none.
@@ -32,6 +42,14 @@ impl Turn<'_> {
         self.desk.submit(arguments)
     }
 
+    /// Whether the agent may make a tool call. Under [`Demands::allow`](super::Demands::allow) the
+    /// level decides, so ask about every call that it does not cover. Otherwise pass on only the
+    /// requests that the agent itself makes: a person decides those, and if there is none the turn
+    /// is stopped. Never ask about the workflow tool.
+    pub async fn permit(&self, permission: Permission) -> bool {
+        self.desk.permit(permission).await
+    }
+
     /// Adds what one model request cost to the step and the run.
     pub fn report_usage(&self, usage: Usage) {
         self.desk.usage(usage);
@@ -49,7 +67,8 @@ impl Turn<'_> {
 pub struct Rejection(pub(crate) String);
 
 /// Something that an agent is doing or has said.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {
     /// The model is at work on a reply.
@@ -74,6 +93,7 @@ pub(crate) trait Desk: Sync {
     /// How many submissions this step name has had in the whole run.
     fn submissions(&self) -> usize;
     fn submit(&self, arguments: &Value) -> Result<(), Rejection>;
+    fn permit(&self, permission: Permission) -> BoxFuture<'_, bool>;
     fn usage(&self, usage: Usage);
     fn activity(&self, activity: Activity);
 }

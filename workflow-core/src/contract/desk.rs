@@ -1,11 +1,16 @@
 //! Judges what an agent submits.
 
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
+use super::{QUOTED, limits};
 use crate::{
     Json, Usage,
-    agent::{Activity, Desk, Rejection},
+    agent::{Activity, Desk, Permission, Rejection, tool},
     blocking::Lock,
     caught::{caught, with_causes},
     engine::{Change, Ledger, Step},
@@ -20,8 +25,9 @@ const MAX_INVALID: usize = 10;
 /// Calls with the wrong ids do not count as outputs, but cannot go on at a price for ever.
 const MAX_MISADDRESSED: usize = 30;
 
-/// Characters kept of a rejected submission, and of the reason.
-const QUOTED: usize = 4_000;
+/// The request that spends a budget may hold the step's submission, which is paid for by then.
+/// This is how long it has to arrive, unless the agent is seen to do something else first.
+const LAST_CALL: Duration = Duration::from_millis(500);
 
 const NOTHING_PENDING: &str = "No workflow step is pending. Do not call this tool again.";
 
@@ -31,6 +37,8 @@ pub(super) struct StepDesk<'a> {
     validate: Option<Validate<'a>>,
     state: Lock<State>,
     decided: Notify,
+    pausing: CancellationToken,
+    pause_now: CancellationToken,
 }
 
 #[derive(Default)]
@@ -41,11 +49,22 @@ struct State {
     misaddressed: usize,
     last_rejection: Option<String>,
     progressed: bool,
+    /// Why the run must pause.
+    pause: Option<String>,
+    activity_kept: usize,
 }
 
 impl<'a> StepDesk<'a> {
     pub fn new(step: &'a Step<'a>, shape: &'a Shape, validate: Option<Validate<'a>>) -> Self {
-        Self { step, shape, validate, state: Lock::default(), decided: Notify::new() }
+        Self {
+            step,
+            shape,
+            validate,
+            state: Lock::default(),
+            decided: Notify::new(),
+            pausing: CancellationToken::new(),
+            pause_now: CancellationToken::new(),
+        }
     }
 
     /// The accepted output, or why none will be.
@@ -60,6 +79,28 @@ impl<'a> StepDesk<'a> {
             }
             self.decided.notified().await;
         }
+    }
+
+    /// Completes when the turn must stop so that the run can pause, with the reason.
+    pub async fn must_pause(&self) -> String {
+        let last_call = async {
+            self.pausing.cancelled().await;
+            tokio::time::sleep(LAST_CALL).await;
+        };
+        self.pause_now.run_until_cancelled(last_call).await;
+        self.state.lock().pause.clone().unwrap_or_default()
+    }
+
+    /// The agent has gone on to something that is not a good submission.
+    fn end_last_call(&self) {
+        if self.pausing.is_cancelled() {
+            self.pause_now.cancel();
+        }
+    }
+
+    fn pause(&self, why: String) {
+        self.state.lock().pause.get_or_insert(why);
+        self.pausing.cancel();
     }
 
     pub fn close(&self) {
@@ -118,6 +159,7 @@ impl<'a> StepDesk<'a> {
             );
         }
         state.last_rejection = Some(reason.clone());
+        self.end_last_call();
         Rejection(reason)
     }
 }
@@ -168,10 +210,37 @@ impl Desk for StepDesk<'_> {
     fn usage(&self, usage: Usage) {
         self.state.lock().progressed |= usage.output_tokens > 0;
         self.step.note(Event::StepUsage(usage));
+        if let Some(spent) = self.step.ledger.spent_budget() {
+            self.end_last_call();
+            self.pause(spent);
+        }
+    }
+
+    fn permit(&self, permission: Permission) -> BoxFuture<'_, bool> {
+        Box::pin(async {
+            if self.state.lock().closed {
+                return false;
+            }
+            match limits::decide(self.step, permission).await {
+                Ok(granted) => granted,
+                // A refusal would let the agent submit without the work, so it gets no answer.
+                Err(why) => {
+                    self.close();
+                    self.pause(why);
+                    self.end_last_call();
+                    std::future::pending().await
+                }
+            }
+        })
     }
 
     fn activity(&self, activity: Activity) {
-        self.step.ledger.tell(|| Change::Activity(activity));
+        match &activity {
+            Activity::Tool { name, .. } if name.contains(tool::NAME) => {}
+            Activity::Tool { .. } | Activity::Thinking => self.end_last_call(),
+            Activity::Message(_) | Activity::Notice(_) => {}
+        }
+        self.step.ledger.log(self.step.attempt, activity, &mut self.state.lock().activity_kept);
     }
 }
 
@@ -202,6 +271,11 @@ impl Desk for NoStep<'_> {
 
     fn submit(&self, _: &Value) -> Result<(), Rejection> {
         Err(Rejection(NOTHING_PENDING.into()))
+    }
+
+    /// Nothing can be recorded any more, so nobody is asked.
+    fn permit(&self, permission: Permission) -> BoxFuture<'_, bool> {
+        Box::pin(std::future::ready(Some(permission.needs) <= self.ledger.settings.allow))
     }
 
     fn usage(&self, usage: Usage) {

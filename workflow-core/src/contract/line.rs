@@ -1,4 +1,4 @@
-//! A run's one conversation: opened when first needed, and again after the agent is lost.
+//! A run's one conversation: opened ahead of its first step, and again if the agent is lost.
 
 use std::{os::unix::fs::DirBuilderExt, sync::Arc, time::Duration};
 
@@ -6,14 +6,16 @@ use tokio::time::timeout;
 
 use super::wording;
 use crate::{
+    Error,
     agent::{
-        AgentError, Session, Turn,
+        AgentError, Demands, Session, Turn,
         erased::{AnyAgent, AnyConversation},
     },
     blocking::unblock,
     caught::caught_async,
     engine::Ledger,
     journal::{ConversationOpened, Event, History},
+    machine::Definition,
 };
 
 /// How long an adapter may take to stop a turn, and to close.
@@ -22,8 +24,12 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Line {
     agent: Option<Arc<dyn AnyAgent>>,
+    demands: Demands,
     conversation: Option<Box<dyn AnyConversation>>,
-    recap: Option<String>,
+    /// The conversation has had no prompt from this process, and is not yet in the journal.
+    unused: bool,
+    /// Why the agent did not start ahead of time, for the first step that needs it.
+    false_start: Option<AgentError>,
     /// The agent failed to start or went away, and has not been back since.
     lost: bool,
 }
@@ -35,28 +41,45 @@ pub(super) struct Opening {
 }
 
 impl Line {
-    pub fn new(agent: Option<Arc<dyn AnyAgent>>) -> Self {
-        Self { agent, conversation: None, recap: None, lost: false }
+    pub fn new(agent: Option<Arc<dyn AnyAgent>>, demands: Demands) -> Self {
+        Self { agent, demands, conversation: None, unused: false, false_start: None, lost: false }
     }
 
     pub fn has_agent(&self) -> bool {
         self.agent.is_some() && !self.lost
     }
 
-    pub(super) async fn open(&mut self, ledger: &Ledger) -> Result<Opening, AgentError> {
-        if self.conversation.is_none() {
-            self.lost = true;
-            self.conversation = Some(Box::pin(self.connect(ledger)).await?);
-            self.lost = false;
+    pub fn check(&self, definition: &'static Definition) -> Result<(), Error> {
+        match &self.agent {
+            _ if !definition.needs_agent() => Ok(()),
+            Some(agent) => Ok(agent.check(&self.demands)?),
+            None => Err(Error::NoAgent { workflow: definition.name }),
         }
-        let tool_name = self.conversation()?.tool_name().into();
-        Ok(Opening { tool_name, recap: self.recap.take() })
     }
 
-    async fn connect(&mut self, ledger: &Ledger) -> Result<Box<dyn AnyConversation>, AgentError> {
+    /// Starts the agent before the first step, so that one which is unfit costs none.
+    pub async fn prepare(&mut self, ledger: &Ledger) -> Result<(), AgentError> {
+        match self.connect(ledger).await {
+            Err(unfit @ AgentError::Unfit(_)) => return Err(unfit),
+            started => self.false_start = started.err(),
+        }
+        Ok(())
+    }
+
+    pub(super) async fn open(&mut self, ledger: &Ledger) -> Result<Opening, AgentError> {
+        self.false_start.take().map_or(Ok(()), Err)?;
+        if self.conversation.is_none() {
+            Box::pin(self.connect(ledger)).await?;
+        }
+        let recap = if self.unused { Box::pin(self.introduce(ledger)).await? } else { None };
+        Ok(Opening { tool_name: self.conversation()?.tool_name().into(), recap })
+    }
+
+    async fn connect(&mut self, ledger: &Ledger) -> Result<(), AgentError> {
+        self.lost = true;
         let agent =
             self.agent.clone().ok_or_else(|| AgentError::Lost("there is no agent".into()))?;
-        let (run_id, earlier) = (ledger.host.run_id.clone(), ledger.conversation());
+        let run_id = ledger.host.run_id.clone();
         let dir = ledger.runs.bundle(&run_id).map(|bundle| bundle.join("agent"));
         if let Some(dir) = &dir {
             let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
@@ -65,26 +88,35 @@ impl Line {
             })?;
         }
         let session = Session {
-            run_id: run_id.clone(),
+            run_id,
             cwd: ledger.host.cwd.to_path_buf(),
             dir,
-            earlier: earlier.clone().flatten(),
+            earlier: ledger.conversation().flatten(),
+            demands: self.demands.clone(),
             launcher: ledger.launcher.clone(),
         };
-        let conversation = guarded(agent.open(&session)).await?;
-        let history = match earlier {
+        self.conversation = Some(guarded(agent.open(&session)).await?);
+        (self.unused, self.lost) = (true, false);
+        Ok(())
+    }
+
+    /// Puts a conversation in the journal, and gives the recap that it needs, if it does.
+    async fn introduce(&mut self, ledger: &Ledger) -> Result<Option<String>, AgentError> {
+        let key = self.conversation()?.key();
+        let history = match ledger.conversation() {
             None => History::New,
-            Some(_) if conversation.reopened() => History::Reopened,
+            Some(_) if self.conversation()?.reopened() => History::Reopened,
             Some(_) => History::Recap,
         };
+        let mut recap = None;
         if history == History::Recap {
-            let runs = ledger.runs.clone();
-            let recap = unblock(move || wording::recap(&runs, &run_id)).await;
-            self.recap = Some(recap.map_err(|error| AgentError::Lost(error.to_string()))?);
+            let (runs, run_id) = (ledger.runs.clone(), ledger.host.run_id.clone());
+            let read = unblock(move || wording::recap(&runs, &run_id)).await;
+            recap = Some(read.map_err(|error| AgentError::Failed(error.to_string()))?);
         }
-        let opened = ConversationOpened { key: conversation.key(), history };
-        ledger.note(None, Event::ConversationOpened(opened));
-        Ok(conversation)
+        ledger.note(None, Event::ConversationOpened(ConversationOpened { key, history }));
+        self.unused = false;
+        Ok(recap)
     }
 
     pub(super) async fn turn(&mut self, turn: &Turn<'_>) -> Result<String, AgentError> {

@@ -1,17 +1,19 @@
 //! The step contract: prompts, validation, nudges and back-off, the same for every agent.
 
 mod desk;
+mod limits;
 mod line;
 mod wording;
 
 use std::time::Duration;
 
 use desk::{NoStep, StepDesk};
+pub(crate) use limits::spent_budget;
 pub(crate) use line::Line;
 
 use crate::{
     Json, Usage,
-    agent::{AgentError, Turn},
+    agent::{AgentError, Model, Turn},
     engine::{Ledger, Step, Stop},
     journal::{Accepted, Event, Note, StepPrompted, Summary},
     machine::{Shape, Validate},
@@ -26,6 +28,9 @@ const BACK_OFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
 /// How long an agent may go on with its turn once its output is accepted.
 const WIND_DOWN: Duration = Duration::from_secs(30);
 
+/// Characters kept of a rejected submission, its reason and the like.
+const QUOTED: usize = 4_000;
+
 /// How long an agent may take to present a result.
 const PRESENTATION: Duration = Duration::from_secs(300);
 
@@ -34,6 +39,7 @@ pub(crate) async fn converse(
     line: &mut Line,
     step: &Step<'_>,
     prompt: &str,
+    model: Model,
     shape: &Shape,
     validate: Option<Validate<'_>>,
 ) -> Result<Json, Stop> {
@@ -43,15 +49,21 @@ pub(crate) async fn converse(
         wording::prompt(opening.recap.as_deref(), step.place.again.as_ref(), prompt, &contract);
     step.note(Event::StepPrompted(StepPrompted { prompt_text: prompt.clone() }));
 
+    let model = model.or(&step.ledger.model());
     let desk = StepDesk::new(step, shape, validate);
     let (mut text, mut nudges, mut back_off) = (prompt.clone(), 0, BACK_OFF_SECONDS.iter());
     loop {
-        let ended = play(line, step, &desk, &text).await;
+        let ended = play(line, step, &desk, &text, &model).await;
         if let Some(verdict) = desk.verdict() {
             return verdict.map_err(Stop::Failed);
         }
         if ended.is_ok() && step.is_overdue() {
             return Err(step.stopped().await);
+        }
+        if let (Ok(Ok(_) | Err(AgentError::Busy(_))), Some(spent)) =
+            (&ended, step.ledger.spent_budget())
+        {
+            return Err(Stop::Paused(Some(spent)));
         }
         if desk.take_progress() {
             back_off = BACK_OFF_SECONDS.iter();
@@ -92,8 +104,9 @@ async fn play(
     step: &Step<'_>,
     desk: &StepDesk<'_>,
     text: &str,
+    model: &Model,
 ) -> Result<Result<String, AgentError>, Stop> {
-    let turn = Turn { text, desk };
+    let turn = Turn { text, model, desk };
     let overstayed = async {
         if let Ok(output) = desk.decided().await {
             // The work is done. A crash while the agent winds down must not repeat it.
@@ -104,11 +117,12 @@ async fn play(
     let ended = step.race(async {
         tokio::select! {
             biased;
-            reply = line.turn(&turn) => Some(reply),
-            () = overstayed => None,
+            reply = line.turn(&turn) => Ok(Some(reply)),
+            () = overstayed => Ok(None),
+            why = desk.must_pause() => Err(Stop::Paused(Some(why))),
         }
     });
-    let ended = ended.await;
+    let ended = ended.await.flatten();
     if !matches!(ended, Ok(Some(_))) {
         desk.close();
         line.stop(&turn).await;
@@ -137,7 +151,7 @@ pub(crate) async fn present(
     let reply = async {
         let opening = line.open(ledger).await?;
         let text = wording::presentation(opening.recap.as_deref(), instructions, summary);
-        line.turn(&Turn { text: &text, desk: &desk }).await
+        line.turn(&Turn { text: &text, model: &ledger.model(), desk: &desk }).await
     };
     let reply = tokio::time::timeout(PRESENTATION, reply).await;
     let text = reply.map_err(|_| "the agent took too long")?.map_err(|error| error.to_string())?;

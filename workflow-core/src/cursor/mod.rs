@@ -10,7 +10,7 @@ use std::{collections::HashMap, sync::Arc};
 
 pub(crate) use frame::Again;
 use frame::Frame;
-pub(crate) use moves::{Move, Place};
+pub(crate) use moves::{Begin, Move, Place};
 
 use crate::{
     Json, Outcome,

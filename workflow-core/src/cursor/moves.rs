@@ -14,22 +14,21 @@ use crate::{
 };
 
 pub(crate) enum Move {
-    /// Start an attempt, after `delay`.
-    Begin {
-        node_id: Arc<str>,
-        again: bool,
-        delay: Duration,
-    },
-    /// An attempt began and left no result. It is `safe` if it may run again unasked.
-    CutOff {
-        attempt: Attempt,
-        safe: bool,
-    },
+    /// Start an attempt, after a delay.
+    Begin(Begin, Duration),
+    /// An attempt began and left no result. The next is there if it may run unasked.
+    CutOff(Attempt, Option<Begin>),
     /// An attempt's result is known, and only needs recording.
     Settle(Attempt, Box<StepFinished>),
     Ask(Attempt, Box<Question>),
     Sleep(Attempt, Sleep),
     End(Box<Ending>),
+}
+
+pub(crate) struct Begin {
+    pub node_id: Arc<str>,
+    pub kind: Kind,
+    pub again: bool,
 }
 
 pub(crate) struct Ending {
@@ -65,26 +64,29 @@ impl Frame {
     pub(super) fn next(&self, host: &Arc<Host>, now: Timestamp) -> Move {
         let Some(visit) = &self.visit else { return self.follow_edge(host) };
         let (node, attempt) = (self.node(visit), || visit.attempt.clone());
-        let again = |delay| Move::Begin { node_id: attempt().node_id, again: true, delay };
+        let again = || Begin { node_id: attempt().node_id, kind: node.kind, again: true };
         match (&visit.phase, &visit.child) {
             (Phase::Calling { deadline }, Some(child)) => {
                 within_call(child.next(host, now), attempt(), *deadline, now)
             }
             (Phase::Working | Phase::Calling { .. }, _) => {
                 let safe = visit.may_repeat || node.idempotent || !node.kind.has_effects();
-                Move::CutOff { attempt: attempt(), safe }
+                Move::CutOff(attempt(), safe.then(again))
             }
             (Phase::Accepted(output), _) => {
                 Move::Settle(attempt(), StepFinished::ok(output.clone()).into())
             }
             (Phase::Asked(question), _) => Move::Ask(attempt(), question.clone()),
             (Phase::Sleeping(sleep), _) => Move::Sleep(attempt(), *sleep),
-            (Phase::Failed { .. }, _) if visit.may_repeat => again(Duration::ZERO),
+            (Phase::Failed { .. }, _) if visit.may_repeat => Move::Begin(again(), Duration::ZERO),
             (Phase::Failed { failure, .. }, _)
                 if failure.outcome != Outcome::Cancelled && visit.failures <= node.retry =>
             {
                 let doubling = 2_u32.saturating_pow(visit.failures.saturating_sub(1));
-                again(FIRST_RETRY_DELAY.saturating_mul(doubling).min(LAST_RETRY_DELAY))
+                Move::Begin(
+                    again(),
+                    FIRST_RETRY_DELAY.saturating_mul(doubling).min(LAST_RETRY_DELAY),
+                )
             }
             (Phase::Succeeded, _) if matches!(node.kind, Kind::Checkpoint) => {
                 self.checkpoint(visit)
@@ -111,8 +113,9 @@ impl Frame {
         let failed = |error| RunFinished::unsuccessful(Outcome::Failed, Some(error));
         match next {
             Next::Node(node) if self.steps < self.definition.max_steps => {
-                let node_id = [&self.prefix, self.definition.nodes[node].name].concat().into();
-                Move::Begin { node_id, again: false, delay: Duration::ZERO }
+                let Node { name, kind, .. } = self.definition.nodes[node];
+                let node_id = [&self.prefix, name].concat().into();
+                Move::Begin(Begin { node_id, kind, again: false }, Duration::ZERO)
             }
             Next::Node(node) => {
                 let (name, max) = (self.definition.name, self.definition.max_steps);
@@ -215,7 +218,7 @@ fn within_call(next: Move, call: Attempt, deadline: Option<Timestamp>, now: Time
                 StepFinished::unsuccessful(outcome, error)
             }
         },
-        Move::Begin { .. } if deadline.is_some_and(|deadline| deadline <= now) => {
+        Move::Begin(..) if deadline.is_some_and(|deadline| deadline <= now) => {
             StepFinished::unsuccessful(Outcome::TimedOut, "its timeout passed")
         }
         Move::Ask(attempt, mut question) => {

@@ -1,6 +1,6 @@
 //! The one loop: ask the cursor for its move, perform it, record the result.
 
-use std::{convert::Infallible, io, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, time::Duration};
 
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, info_span};
@@ -14,7 +14,7 @@ use crate::{
     Json, Outcome, Presentation, Status,
     caught::caught_async,
     contract::{self, Line},
-    cursor::{Move, Place},
+    cursor::{Begin, Move, Place},
     journal::{
         AnsweredBy, Attempt, Event, Question, RunSuspended, Sleep, StepFinished, StepStarted,
         Summary, Timestamp,
@@ -45,13 +45,14 @@ type Last = Option<Event>;
 
 pub(super) fn spawn(
     ledger: Ledger,
+    line: Line,
     options: &Options,
     definition: &Definition,
     answer: Option<Json>,
 ) -> Task {
     let (run_id, runs, control) =
         (ledger.host.run_id.clone(), ledger.runs.clone(), ledger.control.clone());
-    let (line, skip_waits) = (Line::new(options.agent.clone()), options.skip_waits);
+    let skip_waits = options.skip_waits;
     let span = info_span!("run", id = &*run_id, workflow = definition.name);
     let run = async move {
         Driver { ledger: &ledger, line, skip_waits, answer, output: None }.run().await
@@ -95,20 +96,19 @@ impl Driver<'_> {
                 self.ledger.take_requests();
             }
             let last = match self.ledger.next(now) {
-                Move::Begin { node_id, again, delay } if delay.is_zero() => {
-                    self.begin(node_id, again).await?
+                Move::Begin(begin, delay) => {
+                    if !delay.is_zero() {
+                        self.rest(delay).await?;
+                    }
+                    self.begin(begin).await?
                 }
-                Move::Begin { node_id, again, delay } => {
-                    self.rest(delay).await?;
-                    self.begin(node_id, again).await?
-                }
-                Move::CutOff { attempt, .. } | Move::Ask(attempt, _) | Move::Sleep(attempt, _)
+                Move::CutOff(attempt, _) | Move::Ask(attempt, _) | Move::Sleep(attempt, _)
                     if self.ledger.control.requests().cancel =>
                 {
                     self.finish(&attempt, cancelled())
                 }
-                Move::CutOff { attempt, safe: true } => self.begin(attempt.node_id, true).await?,
-                Move::CutOff { attempt, safe: false } => {
+                Move::CutOff(_, Some(begin)) => self.begin(begin).await?,
+                Move::CutOff(attempt, None) => {
                     suspend(Status::Interrupted, Some(unsafe_to_repeat(&attempt)))
                 }
                 Move::Settle(attempt, finished) => self.finish(&attempt, *finished),
@@ -126,14 +126,21 @@ impl Driver<'_> {
         }
     }
 
-    async fn begin(&mut self, node_id: Arc<str>, again: bool) -> io::Result<Last> {
+    async fn begin(&mut self, Begin { node_id, kind, again }: Begin) -> io::Result<Last> {
         if let Some(last) = self.asked_to_stop() {
             return Ok(Some(last));
+        }
+        let cancel = self.ledger.control.requests().cancel;
+        if kind.is_agent()
+            && !cancel
+            && let Some(spent) = self.ledger.spent_budget()
+        {
+            return Ok(suspend(Status::Paused, Some(spent)));
         }
         let attempt = Attempt { node_id, attempt_id: format!("{:016x}", fastrand::u64(..)).into() };
         self.ledger.record(Some(&attempt), Event::StepStarted(StepStarted { again }));
         // A cancel between two steps falls on the second, so that its `on cancelled` edge is taken.
-        if self.ledger.control.requests().cancel {
+        if cancel {
             return Ok(self.finish(&attempt, cancelled()));
         }
         // The one sync of a step: it covers the last step's result and this one's start.
@@ -246,6 +253,9 @@ impl Driver<'_> {
         place.cx.ending = Some((summary.status, summary.final_output.clone()));
         let presented = async {
             let Some(instructions) = evaluate(place, Text::Present).await? else { return Ok(None) };
+            if ledger.spent_budget().is_some() {
+                return Err("the budget is spent".into());
+            }
             ledger.tell(|| Change::Presenting);
             contract::present(&mut self.line, ledger, &instructions, summary).await
         };

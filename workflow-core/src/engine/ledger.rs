@@ -4,13 +4,15 @@ use std::{io, sync::Arc};
 
 use tokio::sync::Semaphore;
 
-use super::{Change, Control, Observers};
+use super::{Change, Control, Observers, Options, Person};
 use crate::{
     Runs,
+    agent::{Activity, Model},
     blocking::{Lock, unblock_in_place},
+    contract::spent_budget,
     cursor::{Cursor, Misfit, Move, Place},
     cx::Host,
-    journal::{Attempt, Event, Record, Summary, Timestamp},
+    journal::{Attempt, Event, Logged, Record, Settings, Summary, Timestamp},
     process::Launcher,
     store::{Hold, Request, Writer},
 };
@@ -22,6 +24,8 @@ pub(crate) struct Ledger {
     pub host: Arc<Host>,
     pub runs: Runs,
     pub launcher: Launcher,
+    pub settings: Settings,
+    pub person: Option<Person>,
     pub(super) control: Control,
     observers: Observers,
     hold: Arc<dyn Hold>,
@@ -41,21 +45,23 @@ struct Books {
 impl Ledger {
     pub(super) fn new(
         host: Arc<Host>,
-        runs: Runs,
-        observers: Observers,
+        options: &Options,
+        settings: Settings,
         cursor: Cursor,
         writer: Writer,
-        sync: bool,
     ) -> Self {
+        let bundle = options.runs.bundle(&host.run_id);
         Self {
-            launcher: Launcher { lease: runs.bundle(&host.run_id) },
+            runs: options.runs.clone(),
+            person: options.person.clone(),
+            observers: options.observers.clone(),
+            sync: settings.sync && bundle.is_some(),
+            launcher: Launcher { lease: bundle },
             control: Control::default(),
             hold: writer.hold.clone(),
-            sync: sync && runs.bundle(&host.run_id).is_some(),
             books: Lock::new(Books { cursor, writer, untold: Vec::new(), closed: false }),
             host,
-            runs,
-            observers,
+            settings,
         }
     }
 
@@ -126,7 +132,25 @@ impl Ledger {
     }
 
     pub fn tell(&self, change: impl FnOnce() -> Change) {
-        self.observers.tell(&self.host.run_id, change);
+        self.observers.tell(&self.host.run_id, None, change);
+    }
+
+    /// `kept` counts the bytes that have been kept for this attempt.
+    pub fn log(&self, attempt: &Attempt, activity: Activity, kept: &mut usize) {
+        if let Some(line) = Logged::line(attempt, &activity, kept) {
+            // If the disk is failing, the journal will say so.
+            let _ = self.hold.log_activity(&line);
+        }
+        self.observers.tell(&self.host.run_id, Some(attempt), || Change::Activity(activity));
+    }
+
+    /// The model for nodes that choose none.
+    pub fn model(&self) -> Model {
+        Model::new(self.settings.model.clone(), self.settings.thinking.clone())
+    }
+
+    pub fn spent_budget(&self) -> Option<String> {
+        spent_budget(&self.books.lock().writer.summary)
     }
 
     pub(super) fn warn(&self, warning: String) {

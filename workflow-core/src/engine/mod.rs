@@ -5,6 +5,7 @@ mod control;
 mod driver;
 mod ledger;
 mod open;
+mod person;
 mod run;
 mod step;
 mod updates;
@@ -16,6 +17,8 @@ pub use answer::Answer;
 pub use control::Control;
 pub(crate) use ledger::Ledger;
 use open::Purpose;
+pub use person::PermissionRequest;
+use person::Person;
 pub use run::{Report, Run};
 pub(crate) use step::{Step, Stop};
 use updates::Observers;
@@ -23,7 +26,7 @@ pub use updates::{Change, Update, Updates};
 
 use crate::{
     Error, Json, Needs, Runs, Script, Workflow,
-    agent::{Agent, erased::AnyAgent},
+    agent::{Agent, Allow, erased::AnyAgent},
     blocking::unblock,
     journal::Summary,
 };
@@ -43,10 +46,21 @@ struct Options {
     runs: Runs,
     observers: Observers,
     agent: Option<Arc<dyn AnyAgent>>,
+    person: Option<Person>,
     skip_waits: bool,
-    /// Those that are not set come from the run when it resumes.
+    chosen: Chosen,
+}
+
+/// The settings that a resumed run takes from its journal where they are not given.
+#[derive(Clone, Default)]
+struct Chosen {
     cwd: Option<PathBuf>,
     sync: Option<bool>,
+    allow: Option<Allow>,
+    model: Option<String>,
+    thinking: Option<String>,
+    max_cost_usd: Option<f64>,
+    max_tokens: Option<u64>,
     labels: BTreeMap<String, Option<String>>,
 }
 
@@ -68,9 +82,8 @@ impl Engine {
             observers: Observers::default(),
             agent: None,
             skip_waits: false,
-            cwd: None,
-            sync: None,
-            labels: BTreeMap::new(),
+            person: None,
+            chosen: Chosen::default(),
         };
         Self { options, deps: Arc::new(()) }
     }
@@ -99,20 +112,63 @@ impl<D: Send + Sync + 'static> Engine<D> {
     /// Sets the directory of commands and agents. Actions get it from `cx.cwd()`.
     /// A new run otherwise takes the process's, and a resumed one keeps its own.
     pub fn cwd(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.options.cwd = Some(dir.into());
+        self.options.chosen.cwd = Some(dir.into());
         self
     }
 
     /// With `false`, a run survives a killed process but not a power cut.
     /// A new run otherwise syncs, and a resumed one does as it did.
     pub fn sync(mut self, sync: bool) -> Self {
-        self.options.sync = Some(sync);
+        self.options.chosen.sync = Some(sync);
+        self
+    }
+
+    /// Holds the agent to a level: calls up to it are granted, and the rest are refused and recorded.
+    /// A new run otherwise leaves the agent as its user has set it up, and a resumed one keeps its level.
+    pub fn allow(mut self, level: Allow) -> Self {
+        self.options.chosen.allow = Some(level);
+        self
+    }
+
+    /// Sets who answers the requests of an agent that is held to no level.
+    /// With nobody to answer, a request pauses the run.
+    pub fn permissions<F: Future<Output = bool> + Send + 'static>(
+        mut self,
+        decide: impl Fn(PermissionRequest) -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.options.person = Some(Arc::new(move |request| Box::pin(decide(request))));
+        self
+    }
+
+    /// Sets the model for nodes that choose none, in the agent's own spelling.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.options.chosen.model = Some(model.into());
+        self
+    }
+
+    /// Sets the thinking level for nodes that choose none, in the agent's own spelling.
+    pub fn thinking(mut self, level: impl Into<String>) -> Self {
+        self.options.chosen.thinking = Some(level.into());
+        self
+    }
+
+    /// Pauses a run once it has cost this many US dollars, counted across resumes.
+    pub fn max_cost(mut self, usd: f64) -> Self {
+        // JSON would save NaN as no budget at all.
+        self.options.chosen.max_cost_usd =
+            Some(if usd.is_nan() { 0.0 } else { usd.clamp(0.0, f64::MAX) });
+        self
+    }
+
+    /// Pauses a run once it has used this many tokens, counted across resumes.
+    pub fn max_tokens(mut self, tokens: u64) -> Self {
+        self.options.chosen.max_tokens = Some(tokens);
         self
     }
 
     /// Saves a value with each run, to be read from [`Summary::settings`]. `None` removes it.
     pub fn label(mut self, key: impl Into<String>, value: Option<String>) -> Self {
-        self.options.labels.insert(key.into(), value);
+        self.options.chosen.labels.insert(key.into(), value);
         self
     }
 

@@ -1,12 +1,14 @@
 //! Creates or replays a run, and hands it to a driver. Every refusal comes before the first write.
 
-use std::{any::Any, collections::BTreeMap, io, path::PathBuf, sync::Arc};
+use std::{any::Any, io, path::PathBuf, sync::Arc};
 
-use super::{Answer, Change, Ledger, Options, driver, run::Task};
+use super::{Answer, Change, Chosen, Ledger, Options, driver, run::Task};
 use crate::{
     Error, Json, Status,
+    agent::{Demands, Model},
     blocking::unblock,
     caught::caught,
+    contract::Line,
     cursor::{Cursor, Move, Place},
     cx::Host,
     journal::{Event, FORMAT, Graph, Record, RunResumed, RunStarted, Settings, Summary, Timestamp},
@@ -29,32 +31,37 @@ pub(super) async fn create(
     definition: &'static Definition,
     input: Json,
 ) -> Result<Task, Error> {
-    check_agent(&options, definition)?;
-    let settings = settings(&options, None)?;
+    let settings = settings(options.chosen.clone(), None)?;
+    let mut line = line(&options, &settings, definition);
+    line.check(definition)?;
     let cursor = Cursor::new(definition, &input).map_err(Error::UnsavableInput)?;
     let run_id = new_run_id(definition.name);
     let host = host(&run_id, &settings, deps);
     let title = driver::evaluate(cursor.outermost(&host), Text::Title).await;
-    let sync = settings.sync;
     let started = Event::RunStarted(Box::new(RunStarted {
         format: FORMAT,
         run_id: run_id.clone(),
         workflow_name: definition.name.into(),
         title: title.clone().ok().flatten(),
         input,
-        settings,
+        settings: settings.clone(),
         graph: Graph::new(definition),
         pid: std::process::id(),
     }));
     let runs = options.runs.clone();
     let (writer, started) = unblock(move || Writer::create(&runs, &run_id, started)).await?;
-    let ledger =
-        Ledger::new(host, options.runs.clone(), options.observers.clone(), cursor, writer, sync);
+    let ledger = Ledger::new(host, &options, settings, cursor, writer);
+    if definition.needs_agent()
+        && let Err(unfit) = line.prepare(&ledger).await
+    {
+        unblock(move || ledger.runs.remove(&ledger.host.run_id)).await?;
+        return Err(unfit.into());
+    }
     ledger.tell(|| Change::Recorded(started.into()));
     if let Err(why) = title {
         ledger.warn(format!("the run has no title: {why}"));
     }
-    Ok(driver::spawn(ledger, &options, definition, None))
+    Ok(driver::spawn(ledger, line, &options, definition, None))
 }
 
 pub(super) async fn reopen(
@@ -69,7 +76,22 @@ pub(super) async fn reopen(
         Ok::<_, Error>((ledger, answer, options))
     })
     .await?;
-    Ok(driver::spawn(ledger, &options, definition, answer))
+    let mut line = line(&options, &ledger.settings, definition);
+    if !ledger.control.requests().cancel && definition.needs_agent() {
+        line.check(definition)?;
+        let now = Timestamp::now();
+        let stops_at_once = match ledger.next(now) {
+            Move::End(_) | Move::CutOff(_, None) => true,
+            Move::Ask(_, question) => {
+                answer.is_none() && question.deadline.is_none_or(|at| at > now)
+            }
+            _ => false,
+        };
+        if !stops_at_once {
+            line.prepare(&ledger).await?;
+        }
+    }
+    Ok(driver::spawn(ledger, line, &options, definition, answer))
 }
 
 fn take_up(
@@ -90,10 +112,9 @@ fn take_up(
     if !(retry && matches!(summary.status, Status::Failed | Status::TimedOut)) {
         ensure_unfinished(&summary)?;
     }
-    let settings = settings(options, Some(&summary.settings))?;
+    let settings = settings(options.chosen.clone(), Some(summary.settings.clone()))?;
     let host = host(run_id, &settings, deps);
-    let ledger =
-        Ledger::new(host, runs.clone(), options.observers.clone(), cursor, writer, settings.sync);
+    let ledger = Ledger::new(host, options, settings.clone(), cursor, writer);
     let graph = (!same_graph).then(|| graph.into());
     ledger.record(
         None,
@@ -110,9 +131,7 @@ fn take_up(
         }
         Purpose::Resume | Purpose::Retry => None,
     };
-    if !ledger.control.requests().cancel {
-        check_agent(options, definition)?;
-    }
+
     runs.wait_for_leftovers(run_id)?;
     Ok((ledger, answer))
 }
@@ -187,25 +206,39 @@ fn read_answer(
     }
 }
 
-fn check_agent(options: &Options, definition: &'static Definition) -> Result<(), Error> {
-    match &options.agent {
-        Some(agent) => Ok(agent.check()?),
-        None if definition.needs_agent() => Err(Error::NoAgent { workflow: definition.name }),
-        None => Ok(()),
-    }
+fn line(options: &Options, settings: &Settings, definition: &'static Definition) -> Line {
+    let run = Model::new(settings.model.clone(), settings.thinking.clone());
+    let nodes = definition
+        .agent_nodes()
+        .map(|node| Model::new(node.model.map(Into::into), node.thinking.map(Into::into)).or(&run));
+    let demands = Demands {
+        allow: settings.allow,
+        models: Model::distinct(std::iter::once(run.clone()).chain(nodes)),
+        tokens: settings.max_tokens.is_some(),
+        cost: settings.max_cost_usd.is_some(),
+    };
+    Line::new(options.agent.clone(), demands)
 }
 
-fn settings(options: &Options, recorded: Option<&Settings>) -> Result<Settings, Error> {
-    let cwd = options.cwd.clone().or(recorded.map(|settings| settings.cwd.clone()));
-    let mut labels = recorded.map_or(BTreeMap::new(), |settings| settings.labels.clone());
-    for (key, value) in options.labels.clone() {
+fn settings(chosen: Chosen, recorded: Option<Settings>) -> Result<Settings, Error> {
+    let mut kept =
+        recorded.unwrap_or(Settings { cwd: ".".into(), sync: true, ..Settings::default() });
+    for (key, value) in chosen.labels {
         match value {
-            Some(value) => labels.insert(key, value),
-            None => labels.remove(&key),
+            Some(value) => kept.labels.insert(key, value),
+            None => kept.labels.remove(&key),
         };
     }
-    let sync = options.sync.or(recorded.map(|settings| settings.sync)).unwrap_or(true);
-    Ok(Settings { cwd: working_directory(cwd.unwrap_or(".".into()))?, sync, labels })
+    Ok(Settings {
+        cwd: working_directory(chosen.cwd.unwrap_or(kept.cwd))?,
+        sync: chosen.sync.unwrap_or(kept.sync),
+        allow: chosen.allow.or(kept.allow),
+        model: chosen.model.or(kept.model),
+        thinking: chosen.thinking.or(kept.thinking),
+        max_cost_usd: chosen.max_cost_usd.or(kept.max_cost_usd),
+        max_tokens: chosen.max_tokens.or(kept.max_tokens),
+        labels: kept.labels,
+    })
 }
 
 fn working_directory(path: PathBuf) -> Result<PathBuf, Error> {

@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use crate::{agent::Activity, journal::Record};
+use crate::{
+    agent::Activity,
+    journal::{Attempt, Record},
+};
 
 /// How far an observer may fall behind before it misses updates.
 const QUEUE: usize = 8192;
@@ -15,6 +18,8 @@ const QUEUE: usize = 8192;
 pub struct Update {
     /// The run.
     pub run_id: Arc<str>,
+    /// For an agent's activity during a step, the attempt that it is part of.
+    pub attempt: Option<Attempt>,
     /// What happened.
     pub change: Change,
 }
@@ -79,10 +84,19 @@ impl Observers {
         self.0.get().is_some_and(|sender| sender.receiver_count() > 0)
     }
 
-    pub fn tell(&self, run_id: &Arc<str>, change: impl FnOnce() -> Change) {
+    pub fn tell(
+        &self,
+        run_id: &Arc<str>,
+        attempt: Option<&Attempt>,
+        change: impl FnOnce() -> Change,
+    ) {
         if let Some(sender) = self.0.get().filter(|_| self.any()) {
             // The last observer may have just left.
-            let _ = sender.send(Arc::new(Update { run_id: run_id.clone(), change: change() }));
+            let _ = sender.send(Arc::new(Update {
+                run_id: run_id.clone(),
+                attempt: attempt.cloned(),
+                change: change(),
+            }));
         }
     }
 }

@@ -76,8 +76,10 @@ async fn attempt(
         (Work::Shell { command, parse }, _) => {
             Gave::Output(Box::pin(shell(step, command, parse, receipt)).await?)
         }
-        (Work::Agent { prompt, validate }, Kind::Agent(shape) | Kind::Decision(shape)) => {
-            Gave::Output(Box::pin(contract::converse(line, step, &prompt, shape, validate)).await?)
+        (Work::Agent { prompt, model, validate }, Kind::Agent(shape) | Kind::Decision(shape)) => {
+            Gave::Output(
+                Box::pin(contract::converse(line, step, &prompt, model, shape, validate)).await?,
+            )
         }
         (Work::Ask { prompt, default }, Kind::Ask(shape)) => {
             let choices = shape.choices().into_iter().flat_map(|(_, choices)| choices);

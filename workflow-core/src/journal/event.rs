@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{Graph, Timestamp};
-use crate::{Json, Outcome, Receipt, Status, Usage, json::present};
+use crate::{
+    Json, Outcome, Receipt, Status, Usage,
+    agent::{Allow, Permission},
+    json::present,
+};
 
 /// One line of a journal.
 #[derive(Clone, Debug, Serialize)]
@@ -79,6 +83,8 @@ events! {
     "step_delayed" => StepDelayed(Note),
     /// A model request's cost.
     "step_usage" => StepUsage(Usage),
+    /// A person decided a tool call, or `--allow` refused one.
+    "permission_decided" => PermissionDecided(PermissionDecided),
     /// A submission was turned down.
     "submission_rejected" => SubmissionRejected(Rejected),
     /// A submission was accepted while the agent's turn was still going.
@@ -133,12 +139,23 @@ pub struct RunResumed {
 
 /// What a resumed run keeps unless it is told otherwise.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Settings {
     /// The working directory.
     pub cwd: PathBuf,
     /// Whether each step is synced to stable storage.
     pub sync: bool,
+    /// The level that the agent is held to.
+    pub allow: Option<Allow>,
+    /// The model for nodes that choose none.
+    pub model: Option<String>,
+    /// The thinking level for nodes that choose none.
+    pub thinking: Option<String>,
+    /// The cost at which the run pauses.
+    pub max_cost_usd: Option<f64>,
+    /// The tokens at which the run pauses.
+    pub max_tokens: Option<u64>,
     /// Whatever the host saved with [`Engine::label`](crate::Engine::label).
     pub labels: BTreeMap<String, String>,
 }
@@ -221,6 +238,29 @@ pub struct Note {
 pub struct StepPrompted {
     /// The whole prompt, with its contract.
     pub prompt_text: String,
+}
+
+/// See [`Event::PermissionDecided`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PermissionDecided {
+    /// What the agent wanted to do.
+    #[serde(flatten)]
+    pub permission: Permission,
+    /// Whether it could.
+    pub granted: bool,
+    /// Who said so.
+    pub by: DecidedBy,
+}
+
+/// Who decided a tool call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DecidedBy {
+    /// The level that the agent is held to.
+    Allow,
+    /// A person who was asked.
+    Person,
 }
 
 /// See [`Event::SubmissionRejected`].

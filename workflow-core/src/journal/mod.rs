@@ -1,5 +1,6 @@
 //! The journal, a run's one record, and the views that are folded from it.
 
+mod activity;
 mod event;
 mod graph;
 mod reader;
@@ -7,6 +8,7 @@ mod steps;
 mod summary;
 mod timestamp;
 
+pub use activity::Logged;
 pub use event::*;
 pub use graph::{Graph, GraphEdge, GraphNode};
 pub(crate) use reader::{Reader, Tail};

@@ -3,7 +3,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde::Serialize;
 
 use super::{AnsweredBy, Attempt, Event, Record, Rejected, Timestamp};
-use crate::{Json, Outcome, Receipt, Status, Usage};
+use crate::{Json, Outcome, Receipt, Status, Usage, agent::Permission};
 
 /// One attempt at a node. An attempt that was cut off is merged into the one that replaced it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -30,6 +30,8 @@ pub struct Step {
     pub answered_by: Option<AnsweredBy>,
     /// The submissions that were turned down.
     pub rejected: Vec<Rejected>,
+    /// The tool calls that were refused.
+    pub refused: Vec<Permission>,
     /// How often the agent was reminded to submit.
     pub nudges: u32,
     /// How often the step was cut off and begun again.
@@ -81,6 +83,9 @@ impl Steps {
             Event::StepStatus(note) => step.status = Some(note.text),
             Event::StepPrompted(prompted) => step.prompt_text = Some(prompted.prompt_text),
             Event::StepAsked(question) => step.prompt_text = Some(question.prompt_text),
+            Event::PermissionDecided(decided) if !decided.granted => {
+                step.refused.push(decided.permission)
+            }
             Event::StepNudged(_) => step.nudges += 1,
             Event::StepUsage(usage) => step.usage += usage,
             Event::SubmissionRejected(rejected) => step.rejected.push(rejected),

@@ -33,6 +33,8 @@ pub struct Summary {
     pub visits: u64,
     /// What all of its steps cost.
     pub usage: Usage,
+    /// How many tool calls were refused.
+    pub refusals: u64,
     /// How it is set up.
     pub settings: Settings,
     /// The process that holds it, or held it last.
@@ -57,6 +59,7 @@ impl Summary {
             question: None,
             last_attempt: None,
             visits: 0,
+            refusals: 0,
             usage: Usage::default(),
             settings: Settings::default(),
             pid: 0,
@@ -97,6 +100,7 @@ impl Summary {
             }
             Event::StepAsked(question) => self.question = Some(question.clone()),
             Event::StepFinished(_) => self.question = None,
+            Event::PermissionDecided(decided) => self.refusals += u64::from(!decided.granted),
             Event::StepUsage(usage) => self.usage += *usage,
             _ => {}
         }

@@ -39,8 +39,13 @@ impl Definition {
     }
 
     pub fn needs_agent(&'static self) -> bool {
-        let all = self.with_children();
-        all.iter().flat_map(|definition| definition.nodes).any(|node| node.kind.is_agent())
+        self.agent_nodes().next().is_some()
+    }
+
+    /// Its own and those of the workflows that it can call.
+    pub fn agent_nodes(&'static self) -> impl Iterator<Item = &'static Node> {
+        let nodes = self.with_children().into_iter().flat_map(|definition| definition.nodes);
+        nodes.filter(|node| node.kind.is_agent())
     }
 }
 
@@ -50,6 +55,9 @@ pub struct Node {
     pub timeout: Timeout,
     pub retry: u32,
     pub idempotent: bool,
+    /// The node's `model` and `thinking` where they have no holes, to be checked before a run.
+    pub model: Option<&'static str>,
+    pub thinking: Option<&'static str>,
     /// At most one for each [`When`].
     pub edges: &'static [Edge],
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Json, Result, ShellResult};
+use crate::{Json, Result, ShellResult, agent::Model};
 
 pub enum Work<'a> {
     /// A `compute` or an `action` has already given its output.
@@ -10,6 +10,7 @@ pub enum Work<'a> {
     /// An `agent` or a `decision`.
     Agent {
         prompt: String,
+        model: Model,
         validate: Option<Validate<'a>>,
     },
     Shell {

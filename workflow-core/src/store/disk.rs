@@ -15,9 +15,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Backend, Hold, Request, workflow_of};
-use crate::journal::Summary;
+use crate::journal::{Logged, Summary};
 
 const TRACE: &str = "trace.ndjson";
+const ACTIVITY: &str = "activity.ndjson";
 const SUMMARY: &str = "summary.json";
 
 pub(super) struct Disk(pub PathBuf);
@@ -28,6 +29,10 @@ impl Disk {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(self.0.join(run_id))
+    }
+
+    fn unlisted(&self, run_id: &str) -> PathBuf {
+        self.0.join(format!(".{run_id}"))
     }
 
     fn trace(&self, run_id: &str) -> io::Result<PathBuf> {
@@ -55,7 +60,7 @@ impl Backend for Disk {
     }
 
     fn create(&self, run_id: &str, first_line: &[u8]) -> io::Result<Arc<dyn Hold>> {
-        let (draft, dir) = (self.0.join(format!(".{run_id}")), self.bundle(run_id)?);
+        let (draft, dir) = (self.unlisted(run_id), self.bundle(run_id)?);
         DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
         let created = (|| {
             let mut trace = private().append(true).create_new(true).open(draft.join(TRACE))?;
@@ -91,6 +96,19 @@ impl Backend for Disk {
 
     fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>> {
         Ok(Box::new(BufReader::with_capacity(1 << 16, File::open(self.trace(run_id)?)?)))
+    }
+
+    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>> {
+        match File::open(self.bundle(run_id)?.join(ACTIVITY)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            file => Logged::read(BufReader::new(file?)),
+        }
+    }
+
+    /// The bundle leaves the listing at once, so that none is ever seen half removed.
+    fn remove(&self, run_id: &str) -> io::Result<()> {
+        fs::rename(self.bundle(run_id)?, self.unlisted(run_id))?;
+        fs::remove_dir_all(self.unlisted(run_id))
     }
 
     fn request(&self, run_id: &str, request: Request) -> io::Result<()> {
@@ -139,6 +157,11 @@ impl Hold for Bundle {
 
     fn take(&self, request: Request) -> bool {
         fs::remove_file(request_file(&self.dir, request)).is_ok()
+    }
+
+    /// Opened for each line, so that a run holds only its journal open.
+    fn log_activity(&self, line: &[u8]) -> io::Result<()> {
+        private().append(true).create(true).open(self.dir.join(ACTIVITY))?.write_all(line)
     }
 
     /// Readers fall back on the journal, so a cache that is missing or torn costs only time.

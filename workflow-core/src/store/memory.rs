@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::{Backend, Hold, Request};
-use crate::{blocking::Lock, journal::Summary};
+use crate::{
+    blocking::Lock,
+    journal::{Logged, Summary},
+};
 
 #[derive(Default)]
 pub(super) struct Memory(Lock<HashMap<String, Arc<Lock<Entry>>>>);
@@ -16,6 +19,7 @@ pub(super) struct Memory(Lock<HashMap<String, Arc<Lock<Entry>>>>);
 #[derive(Default)]
 struct Entry {
     trace: Vec<u8>,
+    activity: Vec<u8>,
     held: bool,
     requests: Vec<Request>,
 }
@@ -36,7 +40,7 @@ impl Backend for Memory {
     }
 
     fn create(&self, run_id: &str, first_line: &[u8]) -> io::Result<Arc<dyn Hold>> {
-        let entry = Entry { trace: first_line.into(), held: true, requests: Vec::new() };
+        let entry = Entry { trace: first_line.into(), held: true, ..Entry::default() };
         let entry = Arc::new(Lock::new(entry));
         self.0.lock().insert(run_id.into(), entry.clone());
         Ok(Arc::new(Held(entry)))
@@ -54,6 +58,15 @@ impl Backend for Memory {
 
     fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>> {
         Ok(Box::new(io::Cursor::new(self.entry(run_id)?.lock().trace.clone())))
+    }
+
+    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>> {
+        Logged::read(&*self.entry(run_id)?.lock().activity)
+    }
+
+    fn remove(&self, run_id: &str) -> io::Result<()> {
+        self.0.lock().remove(run_id);
+        Ok(())
     }
 
     fn request(&self, run_id: &str, request: Request) -> io::Result<()> {
@@ -87,6 +100,10 @@ impl Hold for Held {
     }
 
     fn cache(&self, _: &Summary) {}
+
+    fn log_activity(&self, line: &[u8]) -> io::Result<()> {
+        io::Write::write_all(&mut self.0.lock().activity, line)
+    }
 }
 
 impl Drop for Held {

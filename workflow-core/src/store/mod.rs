@@ -16,7 +16,7 @@ pub(crate) use writer::Writer;
 use crate::{
     Error, Outcome, Status,
     blocking::unblock,
-    journal::{Event, Graph, Reader, Record, RunFinished, Step, Steps, Summary, Timestamp},
+    journal::{Event, Graph, Logged, Reader, Record, RunFinished, Step, Steps, Summary, Timestamp},
 };
 
 /// How long `cancel` waits for another process to let go of a run.
@@ -46,6 +46,8 @@ trait Backend: Send + Sync {
     fn hold(&self, run_id: &str) -> io::Result<Option<Arc<dyn Hold>>>;
     fn is_held(&self, run_id: &str) -> bool;
     fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>>;
+    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>>;
+    fn remove(&self, run_id: &str) -> io::Result<()>;
     fn request(&self, run_id: &str, request: Request) -> io::Result<()>;
     /// The summary that the last holder left, if the journal has not changed since.
     fn cached(&self, run_id: &str) -> Option<Summary>;
@@ -58,6 +60,7 @@ pub(crate) trait Hold: Send + Sync {
     fn sync(&self) -> io::Result<()>;
     fn take(&self, request: Request) -> bool;
     fn cache(&self, summary: &Summary);
+    fn log_activity(&self, line: &[u8]) -> io::Result<()>;
 }
 
 impl Runs {
@@ -140,6 +143,14 @@ impl Runs {
         let mut steps = Steps::default();
         self.read(run_id, |record| steps.apply(record))?;
         Ok(steps.all)
+    }
+
+    /// The messages and tool calls of a run's agents, oldest first.
+    ///
+    /// # Errors
+    /// If they cannot be read.
+    pub fn activity(&self, run_id: &str) -> Result<Vec<Logged>, Error> {
+        self.0.read_activity(run_id).map_err(self.cannot("read the activity beside", run_id))
     }
 
     /// Hands each of a run's records to `visit`, in order.
@@ -237,6 +248,11 @@ impl Runs {
                 Err(Error::Held { run_id: run_id.into(), pid: summary.pid })
             }
         }
+    }
+
+    /// For a run that the caller holds.
+    pub(crate) fn remove(&self, run_id: &str) -> Result<(), Error> {
+        self.0.remove(run_id).map_err(self.cannot("remove", run_id))
     }
 
     pub(crate) fn wait_for_leftovers(&self, run_id: &str) -> Result<(), Error> {
