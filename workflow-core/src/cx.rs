@@ -12,6 +12,7 @@ pub struct Cx {
     pub(crate) host: Arc<Host>,
     pub(crate) past: Arc<Past>,
     pub(crate) node: Option<usize>,
+    pub(crate) item: Option<Json>,
     pub(crate) cancellation: CancellationToken,
     /// How the run ended and its final output, for `present`.
     pub(crate) ending: Option<(Status, Option<Json>)>,
@@ -65,8 +66,8 @@ pub(crate) struct Host {
 pub(crate) struct Past {
     pub definition: &'static Definition,
     pub nodes: Vec<NodePast>,
-    /// The last accepted output.
-    pub previous: Option<Json>,
+    /// The last accepted output, and its node.
+    pub previous: Option<(usize, Json)>,
     /// Present when the last step did not succeed.
     pub failure: Option<Arc<Failure>>,
 }

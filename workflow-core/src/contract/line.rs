@@ -45,6 +45,11 @@ impl Line {
         Self { agent, demands, conversation: None, unused: false, false_start: None, lost: false }
     }
 
+    /// Another line to the same agent, with no conversation yet.
+    pub fn another(&self) -> Self {
+        Self::new(self.agent.clone(), self.demands.clone())
+    }
+
     pub fn has_agent(&self) -> bool {
         self.agent.is_some() && !self.lost
     }

@@ -4,18 +4,20 @@
 //! record before writing it, and a resume calls it on each record read, so they cannot disagree.
 
 mod frame;
+mod group;
 mod moves;
+mod state;
+mod visit;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub(crate) use frame::Again;
 use frame::Frame;
-pub(crate) use moves::{Begin, Move, Place};
+pub(crate) use moves::{Begin, Move, Outlook, Place};
+pub(crate) use visit::Again;
 
 use crate::{
     Json, Outcome,
-    cx::Host,
-    journal::{Event, Record, Timestamp},
+    journal::{Event, Record, StepFinished},
     machine::Definition,
 };
 
@@ -25,7 +27,7 @@ pub(crate) const MAX_CALL_DEPTH: usize = 32;
 pub(crate) struct Cursor {
     root: Frame,
     finished: bool,
-    /// How many submissions, good or bad, each step name has had.
+    /// How many submissions, good or bad, each prompted step name has had.
     submissions: HashMap<Arc<str>, usize>,
     /// The key of the last conversation, once there has been one.
     pub conversation: Option<Option<String>>,
@@ -46,15 +48,19 @@ impl Cursor {
             self.apply_to_run(&record.event);
             return Ok(());
         };
-        let (frame, name) = self.root.holding(&attempt.node_id)?;
-        frame.apply(name, attempt, &record.event)?;
-        let submitted = match &record.event {
-            Event::SubmissionRejected(_) => true,
-            Event::StepFinished(step) => step.outcome == Outcome::Ok && frame.is_at_agent(),
-            _ => false,
-        };
-        if submitted {
-            *self.submissions.entry(attempt.node_id.clone()).or_default() += 1;
+        self.root.apply(&attempt.node_id, attempt, &record.event)?;
+        match &record.event {
+            Event::StepPrompted(_) => {
+                self.submissions.entry(attempt.node_id.clone()).or_default();
+            }
+            Event::SubmissionRejected(_)
+            | Event::StepFinished(StepFinished { outcome: Outcome::Ok, .. }) => {
+                self.submissions
+                    .get_mut(&attempt.node_id)
+                    .into_iter()
+                    .for_each(|count| *count += 1);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -73,18 +79,18 @@ impl Cursor {
         }
     }
 
-    pub fn next(&self, host: &Arc<Host>, now: Timestamp) -> Move {
-        self.root.next(host, now)
+    pub fn next(&self, outlook: Outlook<'_>) -> Move {
+        self.root.next(outlook)
     }
 
     /// The innermost step that has begun, or the start of the run.
-    pub fn place(&self, host: &Arc<Host>) -> Place {
-        self.root.innermost(host)
+    pub fn place(&self, outlook: Outlook<'_>) -> Place {
+        self.root.place(outlook)
     }
 
     /// The outermost workflow's state, for its `title` and `present`.
-    pub fn outermost(&self, host: &Arc<Host>) -> Place {
-        self.root.place(host)
+    pub fn outermost(&self, outlook: Outlook<'_>) -> Place {
+        Place::new(&self.root.state, self.root.visit.as_ref().map(|visit| visit.node), outlook)
     }
 
     pub fn submissions(&self, node_id: &str) -> usize {

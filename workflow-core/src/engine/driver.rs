@@ -1,101 +1,72 @@
 //! The one loop: ask the cursor for its move, perform it, record the result.
 
-use std::{convert::Infallible, io, time::Duration};
+use std::{io, time::Duration};
 
-use tokio::time::{sleep, timeout};
+use futures_util::future::{BoxFuture, join_all};
+use tokio::time::timeout;
 use tracing::{Instrument, info_span};
 
 use super::{
-    Change, Ledger, Options, Step,
-    run::{Stopped, Task},
+    Ledger, Step,
     work::{self, Progress},
 };
 use crate::{
-    Json, Outcome, Presentation, Status,
-    caught::caught_async,
-    contract::{self, Line},
-    cursor::{Begin, Move, Place},
+    Json, Outcome, Status,
+    blocking::Lock,
+    contract::Line,
+    cursor::{Begin, Move},
     journal::{
         AnsweredBy, Attempt, Event, Question, RunSuspended, Sleep, StepFinished, StepStarted,
-        Summary, Timestamp,
+        Timestamp,
     },
-    machine::{Definition, Text},
 };
-
-/// How often a run looks for another process's request during a step.
-const REQUEST_POLL: Duration = Duration::from_millis(200);
-
-/// How long `title` and `present` may take to give their text.
-const TEXT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The monotonic clock stops while a laptop sleeps, so a `wait` checks the wall clock this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(10);
 
-struct Driver<'a> {
+pub(super) struct Driver<'a> {
     ledger: &'a Ledger,
-    line: Line,
+    line: &'a mut Line,
     skip_waits: bool,
+    /// The member or item whose moves this makes, or `None` for the run's own.
+    part: Option<usize>,
     /// For the question at which the run was taken up.
     answer: Option<Json>,
     output: Option<Json>,
+    looked_for_requests: Timestamp,
 }
 
 /// The event that ends this process's part in the run, if a move has led to one.
 type Last = Option<Event>;
 
-pub(super) fn spawn(
-    ledger: Ledger,
-    line: Line,
-    options: &Options,
-    definition: &Definition,
-    answer: Option<Json>,
-) -> Task {
-    let (run_id, runs, control) =
-        (ledger.host.run_id.clone(), ledger.runs.clone(), ledger.control.clone());
-    let skip_waits = options.skip_waits;
-    let span = info_span!("run", id = &*run_id, workflow = definition.name);
-    let run = async move {
-        Driver { ledger: &ledger, line, skip_waits, answer, output: None }.run().await
-    };
-    Task { run_id, runs, control, handle: tokio::spawn(run.instrument(span)) }
-}
-
-impl Driver<'_> {
-    async fn run(mut self) -> Stopped {
-        let ledger = self.ledger;
-        let saved = tokio::select! {
-            biased;
-            saved = self.advance() => saved,
-            never = poll_requests(ledger) => match never {},
-        };
-        let mut summary = ledger.summary();
-        let mut presentation = None;
-        match saved {
-            Ok(()) => {
-                ledger.close();
-                presentation = Box::pin(self.present(&summary)).await;
-            }
-            Err(cause) => {
-                (summary.status, summary.finished) = (Status::Interrupted, false);
-                (summary.final_output, summary.waiting_on, self.output) = (None, None, None);
-                summary.error =
-                    Some(format!("cannot write the journal: {cause}. Mend that, then resume"));
-            }
-        }
-        self.line.close().await;
-        tracing::info!(status = %summary.status, "run stopped");
-        Stopped { summary, output: self.output, presentation }
+impl<'a> Driver<'a> {
+    pub fn new(
+        ledger: &'a Ledger,
+        line: &'a mut Line,
+        skip_waits: bool,
+        answer: Option<Json>,
+    ) -> Self {
+        let looked_for_requests = Timestamp::default();
+        Self { ledger, line, skip_waits, part: None, answer, output: None, looked_for_requests }
     }
 
-    async fn advance(&mut self) -> io::Result<()> {
-        let mut looked = None;
+    /// Takes the run as far as it goes and saves it. Gives its typed output if it completed.
+    pub async fn run(mut self) -> io::Result<Option<Json>> {
+        if let Some(last) = self.advance().await? {
+            self.ledger.record(None, last);
+        }
+        self.commit().await?;
+        Ok(self.output)
+    }
+
+    async fn advance(&mut self) -> io::Result<Last> {
         loop {
             let now = Timestamp::now();
             // Between instant steps, once a millisecond is as good as every time.
-            if looked.replace(now) != Some(now) {
+            if std::mem::replace(&mut self.looked_for_requests, now) != now {
                 self.ledger.take_requests();
             }
-            let last = match self.ledger.next(now) {
+            let last = match self.ledger.next(self.part, now) {
                 Move::Begin(begin, delay) => {
                     if !delay.is_zero() {
                         self.rest(delay).await?;
@@ -105,7 +76,7 @@ impl Driver<'_> {
                 Move::CutOff(attempt, _) | Move::Ask(attempt, _) | Move::Sleep(attempt, _)
                     if self.ledger.control.requests().cancel =>
                 {
-                    self.finish(&attempt, cancelled())
+                    self.finish(&attempt, StepFinished::cancelled())
                 }
                 Move::CutOff(_, Some(begin)) => self.begin(begin).await?,
                 Move::CutOff(attempt, None) => {
@@ -114,14 +85,15 @@ impl Driver<'_> {
                 Move::Settle(attempt, finished) => self.finish(&attempt, *finished),
                 Move::Ask(attempt, question) => self.ask(&attempt, *question, now),
                 Move::Sleep(attempt, sleep) => self.sleep(&attempt, sleep).await?,
+                Move::Spread { parts, limit } => self.spread(parts, limit).await?,
+                Move::Join => return Ok(None),
                 Move::End(ending) => {
                     self.output = ending.output;
                     Some(Event::RunFinished(ending.record))
                 }
             };
-            if let Some(event) = last {
-                self.ledger.record(None, event);
-                return self.ledger.commit().await;
+            if last.is_some() {
+                return Ok(last);
             }
         }
     }
@@ -141,27 +113,28 @@ impl Driver<'_> {
         self.ledger.record(Some(&attempt), Event::StepStarted(StepStarted { again }));
         // A cancel between two steps falls on the second, so that its `on cancelled` edge is taken.
         if cancel {
-            return Ok(self.finish(&attempt, cancelled()));
+            return Ok(self.finish(&attempt, StepFinished::cancelled()));
         }
         // The one sync of a step: it covers the last step's result and this one's start.
-        self.ledger.commit().await?;
+        self.commit().await?;
         let span = info_span!("step", node = &*attempt.node_id, attempt = &*attempt.attempt_id);
-        let step = Step::new(self.ledger, &attempt);
-        Ok(match work::perform(step, &mut self.line).instrument(span).await {
+        let step = Step::new(self.ledger, &attempt, self.part);
+        Ok(match work::perform(step, self.line).instrument(span).await {
             Progress::Finished(finished) => self.finish(&attempt, *finished),
-            Progress::Moved(event) => match self.ledger.try_record(Some(&attempt), *event) {
-                Ok(()) => None,
-                Err(misfit) => {
-                    self.finish(&attempt, StepFinished::unsuccessful(Outcome::Failed, misfit))
-                }
-            },
+            Progress::Moved(event) => {
+                let misfit = self.ledger.try_record(Some(&attempt), *event).err();
+                misfit.and_then(|why| {
+                    self.finish(&attempt, StepFinished::unsuccessful(Outcome::Failed, why))
+                })
+            }
             Progress::Suspended(status, error) => suspend(status, error),
         })
     }
 
     /// An output that could not be read back on a resume fails its step now.
     fn finish(&self, attempt: &Attempt, finished: StepFinished) -> Last {
-        if finished.outcome == Outcome::Cancelled {
+        // A part leaves the request standing, for its siblings to see.
+        if finished.outcome == Outcome::Cancelled && self.part.is_none() {
             self.ledger.control.cancel_served();
         }
         let receipt = finished.receipt.clone();
@@ -173,67 +146,92 @@ impl Driver<'_> {
         None
     }
 
+    /// Runs `limit` more drivers, each taking one part after another. When one part stops the run,
+    /// no other begins, and those under way still finish.
+    fn spread(&mut self, parts: Vec<usize>, limit: usize) -> BoxFuture<'_, io::Result<Last>> {
+        let (ledger, skip_waits) = (self.ledger, self.skip_waits);
+        let mut lines: Vec<_> =
+            (0..limit.clamp(1, parts.len())).map(|_| self.line.another()).collect();
+        Box::pin(async move {
+            let (waiting, last) = (Lock::new(parts.into_iter()), Lock::new(None));
+            let next_part = || if last.lock().is_some() { None } else { waiting.lock().next() };
+            let workers = lines.iter_mut().map(|line| async {
+                let mut worker = Driver::new(ledger, line, skip_waits, None);
+                while let Some(part) = next_part() {
+                    worker.part = Some(part);
+                    if let Some(event) = worker.advance().await? {
+                        last.lock().get_or_insert(event);
+                    }
+                }
+                // No later start will save this worker's last result, and the others may take long.
+                worker.commit().await
+            });
+            join_all(workers).await.into_iter().collect::<io::Result<()>>()?;
+            Ok(last.into_inner())
+        })
+    }
+
     fn ask(&mut self, attempt: &Attempt, question: Question, now: Timestamp) -> Last {
         let answered =
             |by, output| StepFinished { answered_by: Some(by), ..StepFinished::ok(output) };
-        let finished =
-            match (question.deadline.filter(|deadline| *deadline <= now), self.answer.take()) {
-                (None, None) => return suspend(Status::Waiting, None),
-                (None, Some(answer)) => answered(AnsweredBy::Person, answer),
-                (Some(deadline), answer) => {
-                    if answer.is_some() {
-                        self.ledger.warn(format!(
-                            "the answer does not count: the question lapsed at {deadline}"
-                        ));
-                    }
-                    let lapsed = || {
-                        StepFinished::unsuccessful(
-                            Outcome::TimedOut,
-                            format!("no answer came by {deadline}"),
-                        )
-                    };
-                    question
-                        .default
-                        .map_or_else(lapsed, |default| answered(AnsweredBy::Default, default))
-                }
+        let answer = self.answer.take();
+        let Some(deadline) = question.deadline.filter(|deadline| *deadline <= now) else {
+            return match answer {
+                Some(answer) => self.finish(attempt, answered(AnsweredBy::Person, answer)),
+                None => suspend(Status::Waiting, None),
             };
+        };
+        if answer.is_some() {
+            self.ledger
+                .warn(format!("the answer does not count: the question lapsed at {deadline}"));
+        }
+        let finished = match question.default {
+            Some(default) => answered(AnsweredBy::Default, default),
+            None => {
+                StepFinished::unsuccessful(Outcome::TimedOut, format!("no answer by {deadline}"))
+            }
+        };
         self.finish(attempt, finished)
     }
 
-    async fn sleep(
-        &mut self,
-        attempt: &Attempt,
-        Sleep { until, deadline }: Sleep,
-    ) -> io::Result<Last> {
-        let deadline = deadline.filter(|deadline| *deadline < until && !self.skip_waits);
-        let end = deadline.unwrap_or(until);
+    async fn sleep(&mut self, attempt: &Attempt, sleep: Sleep) -> io::Result<Last> {
+        let deadline =
+            sleep.deadline.filter(|deadline| *deadline < sleep.until && !self.skip_waits);
+        let end = deadline.unwrap_or(sleep.until);
         let mut left = if self.skip_waits { Duration::ZERO } else { end.since(Timestamp::now()) };
+        if !left.is_zero() {
+            self.commit().await?;
+        }
         while !left.is_zero() {
             let nap = left.min(CLOCK_CHECK);
-            if !self.rest(nap).await? {
+            if !self.idle(nap).await {
                 // The end is saved, so a pause need not wait for it. A cancel is the next move's.
                 return Ok(self.asked_to_stop());
             }
             left = (left - nap).min(end.since(Timestamp::now()));
         }
-        Ok(self.finish(
-            attempt,
-            match deadline {
-                Some(_) => StepFinished::unsuccessful(
-                    Outcome::TimedOut,
-                    "timed out before the wait was over",
-                ),
-                None => StepFinished::ok(Json::default()),
-            },
-        ))
+        let finished = match deadline {
+            Some(_) => StepFinished::unsuccessful(Outcome::TimedOut, "timed out while waiting"),
+            None => StepFinished::ok(Json::default()),
+        };
+        Ok(self.finish(attempt, finished))
     }
 
-    /// Saves the run and idles. Gives `false` if a request cuts that short.
-    async fn rest(&mut self, duration: Duration) -> io::Result<bool> {
-        self.ledger.commit().await?;
+    async fn rest(&mut self, duration: Duration) -> io::Result<()> {
+        self.commit().await?;
+        self.idle(duration).await;
+        Ok(())
+    }
+
+    /// Gives `false` if a request cuts it short.
+    async fn idle(&mut self, duration: Duration) -> bool {
         let request =
             self.ledger.control.until(|asked| asked.pause || asked.cancel || asked.interrupt);
-        Ok(timeout(duration, request).await.is_err())
+        timeout(duration, request).await.is_err()
+    }
+
+    async fn commit(&mut self) -> io::Result<()> {
+        self.ledger.commit(self.part.is_some()).await
     }
 
     fn asked_to_stop(&self) -> Last {
@@ -244,55 +242,10 @@ impl Driver<'_> {
             _ => None,
         }
     }
-
-    async fn present(&mut self, summary: &Summary) -> Option<Presentation> {
-        if !summary.finished || summary.status == Status::Cancelled || !self.line.has_agent() {
-            return None;
-        }
-        let (ledger, mut place) = (self.ledger, self.ledger.outermost());
-        place.cx.ending = Some((summary.status, summary.final_output.clone()));
-        let presented = async {
-            let Some(instructions) = evaluate(place, Text::Present).await? else { return Ok(None) };
-            if ledger.spent_budget().is_some() {
-                return Err("the budget is spent".into());
-            }
-            ledger.tell(|| Change::Presenting);
-            contract::present(&mut self.line, ledger, &instructions, summary).await
-        };
-        let presented = tokio::select! {
-            biased;
-            _ = ledger.control.until(|asked| asked.cancel || asked.interrupt) => Ok(None),
-            presented = presented => presented,
-        };
-        presented
-            .inspect_err(|why| ledger.warn(format!("the result was not presented: {why}")))
-            .ok()?
-    }
-}
-
-/// Evaluates `title` or `present`. Empty text counts as none.
-pub(super) async fn evaluate(place: Place, text: Text<usize>) -> Result<Option<String>, String> {
-    let _stop_helpers = place.cx.cancellation.drop_guard_ref();
-    let Some(pending) = place.machine.text(text, &place.cx) else { return Ok(None) };
-    let late =
-        |_| format!("its text was not ready after {}", humantime::format_duration(TEXT_PATIENCE));
-    let text = timeout(TEXT_PATIENCE, caught_async(pending)).await.map_err(late)??;
-    Ok(Some(text).filter(|text| !text.trim().is_empty()))
-}
-
-async fn poll_requests(ledger: &Ledger) -> Infallible {
-    loop {
-        sleep(REQUEST_POLL).await;
-        ledger.take_requests();
-    }
 }
 
 fn suspend(status: Status, error: Option<String>) -> Last {
     Some(Event::RunSuspended(RunSuspended { status, error }))
-}
-
-fn cancelled() -> StepFinished {
-    StepFinished::unsuccessful(Outcome::Cancelled, "cancelled")
 }
 
 fn unsafe_to_repeat(attempt: &Attempt) -> String {

@@ -1,6 +1,12 @@
 //! Keeps a run's state, journal and observers in step with one another.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use tokio::sync::Semaphore;
 
@@ -10,7 +16,7 @@ use crate::{
     agent::{Activity, Model},
     blocking::{Lock, unblock_in_place},
     contract::spent_budget,
-    cursor::{Cursor, Misfit, Move, Place},
+    cursor::{Cursor, Misfit, Move, Outlook, Place},
     cx::Host,
     journal::{Attempt, Event, Logged, Record, Settings, Summary, Timestamp},
     process::Launcher,
@@ -30,6 +36,8 @@ pub(crate) struct Ledger {
     observers: Observers,
     hold: Arc<dyn Hold>,
     sync: bool,
+    /// The `seq` of the last record on stable storage.
+    synced: AtomicU64,
     books: Lock<Books>,
 }
 
@@ -57,6 +65,7 @@ impl Ledger {
             observers: options.observers.clone(),
             sync: settings.sync && bundle.is_some(),
             launcher: Launcher { lease: bundle },
+            synced: AtomicU64::new(0),
             control: Control::default(),
             hold: writer.hold.clone(),
             books: Lock::new(Books { cursor, writer, untold: Vec::new(), closed: false }),
@@ -94,26 +103,38 @@ impl Ledger {
         let _ = self.flush();
     }
 
-    /// Puts all that has been recorded on stable storage.
-    pub(super) async fn commit(&self) -> io::Result<()> {
-        self.flush()?;
+    /// Puts all that has been recorded on stable storage. A step that runs `beside` others first
+    /// lets them record too, so that one sync serves them all.
+    pub(super) async fn commit(&self, beside: bool) -> io::Result<()> {
         if !self.sync {
+            self.flush()?;
             // Instant steps would otherwise never give the thread up.
             tokio::task::coop::consume_budget().await;
             return Ok(());
         }
+        if beside {
+            let needed = self.flush()?;
+            tokio::task::yield_now().await;
+            if self.synced.load(Ordering::Acquire) >= needed {
+                return Ok(());
+            }
+        }
+        let written = self.flush()?;
         let _permit = SYNCS.acquire().await;
         let hold = self.hold.clone();
-        unblock_in_place(move || hold.sync()).await
+        unblock_in_place(move || hold.sync()).await?;
+        self.synced.fetch_max(written, Ordering::Release);
+        Ok(())
     }
 
-    fn flush(&self) -> io::Result<()> {
+    /// Gives the `seq` of the last record written.
+    fn flush(&self) -> io::Result<u64> {
         let books = &mut *self.books.lock();
         books.writer.flush()?;
         for record in books.untold.drain(..) {
             self.tell(|| Change::Recorded(record.into()));
         }
-        Ok(())
+        Ok(books.writer.seq)
     }
 
     /// For a run whose last record is committed.
@@ -158,16 +179,16 @@ impl Ledger {
         self.tell(|| Change::Warning(warning));
     }
 
-    pub(super) fn next(&self, now: Timestamp) -> Move {
-        self.books.lock().cursor.next(&self.host, now)
+    pub(super) fn next(&self, part: Option<usize>, now: Timestamp) -> Move {
+        self.books.lock().cursor.next(Outlook::new(&self.host, part, now))
     }
 
-    pub(super) fn place(&self) -> Place {
-        self.books.lock().cursor.place(&self.host)
+    pub(super) fn place(&self, part: Option<usize>) -> Place {
+        self.books.lock().cursor.place(Outlook::timeless(&self.host, part))
     }
 
     pub(super) fn outermost(&self) -> Place {
-        self.books.lock().cursor.outermost(&self.host)
+        self.books.lock().cursor.outermost(Outlook::timeless(&self.host, None))
     }
 
     pub(super) fn summary(&self) -> Summary {

@@ -8,6 +8,7 @@ mod open;
 mod person;
 mod run;
 mod step;
+mod task;
 mod updates;
 mod work;
 

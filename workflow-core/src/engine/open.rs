@@ -2,14 +2,14 @@
 
 use std::{any::Any, io, path::PathBuf, sync::Arc};
 
-use super::{Answer, Change, Chosen, Ledger, Options, driver, run::Task};
+use super::{Answer, Change, Chosen, Ledger, Options, run::Task, task};
 use crate::{
     Error, Json, Status,
     agent::{Demands, Model},
     blocking::unblock,
     caught::caught,
     contract::Line,
-    cursor::{Cursor, Move, Place},
+    cursor::{Cursor, Move, Outlook, Place},
     cx::Host,
     journal::{Event, FORMAT, Graph, Record, RunResumed, RunStarted, Settings, Summary, Timestamp},
     machine::{Definition, Kind, Text},
@@ -37,7 +37,7 @@ pub(super) async fn create(
     let cursor = Cursor::new(definition, &input).map_err(Error::UnsavableInput)?;
     let run_id = new_run_id(definition.name);
     let host = host(&run_id, &settings, deps);
-    let title = driver::evaluate(cursor.outermost(&host), Text::Title).await;
+    let title = task::evaluate(cursor.outermost(Outlook::timeless(&host, None)), Text::Title).await;
     let started = Event::RunStarted(Box::new(RunStarted {
         format: FORMAT,
         run_id: run_id.clone(),
@@ -61,7 +61,7 @@ pub(super) async fn create(
     if let Err(why) = title {
         ledger.warn(format!("the run has no title: {why}"));
     }
-    Ok(driver::spawn(ledger, line, &options, definition, None))
+    Ok(task::spawn(ledger, line, &options, definition, None))
 }
 
 pub(super) async fn reopen(
@@ -80,7 +80,7 @@ pub(super) async fn reopen(
     if !ledger.control.requests().cancel && definition.needs_agent() {
         line.check(definition)?;
         let now = Timestamp::now();
-        let stops_at_once = match ledger.next(now) {
+        let stops_at_once = match ledger.next(None, now) {
             Move::End(_) | Move::CutOff(_, None) => true,
             Move::Ask(_, question) => {
                 answer.is_none() && question.deadline.is_none_or(|at| at > now)
@@ -91,7 +91,7 @@ pub(super) async fn reopen(
             line.prepare(&ledger).await?;
         }
     }
-    Ok(driver::spawn(ledger, line, &options, definition, answer))
+    Ok(task::spawn(ledger, line, &options, definition, answer))
 }
 
 fn take_up(
@@ -121,10 +121,10 @@ fn take_up(
         Event::RunResumed(RunResumed { retry, settings, graph, pid: std::process::id() }),
     );
 
-    let next = ledger.next(Timestamp::now());
-    check_next(&next, &ledger.place(), &summary)?;
+    let next = ledger.next(None, Timestamp::now());
+    check_next(&next, &ledger.place(None), &summary)?;
     let answer = match purpose {
-        Purpose::Answer(answer) => Some(read_answer(answer, &next, &ledger.place(), &summary)?),
+        Purpose::Answer(answer) => Some(read_answer(answer, &next, &ledger.place(None), &summary)?),
         Purpose::Cancel => {
             ledger.control.cancel();
             None

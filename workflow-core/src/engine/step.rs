@@ -24,7 +24,7 @@ pub(crate) struct Step<'a> {
     pub(super) began: Instant,
     /// The node's own timeout.
     timeout: Option<Duration>,
-    /// The earlier of that and the timeouts of the calls around it.
+    /// The earlier of that and the timeouts of the calls and groups around it.
     time_allowed: Option<Duration>,
 }
 
@@ -46,8 +46,8 @@ impl Stop {
 
 impl<'a> Step<'a> {
     /// For the attempt that was recorded last.
-    pub(super) fn new(ledger: &'a Ledger, attempt: &'a Attempt) -> Self {
-        let place = ledger.place();
+    pub(super) fn new(ledger: &'a Ledger, attempt: &'a Attempt, part: Option<usize>) -> Self {
+        let place = ledger.place(part);
         let (index, node) = place.cx.node.zip(place.node()).expect("a step has started");
         Self {
             ledger,
@@ -63,7 +63,8 @@ impl<'a> Step<'a> {
 
     pub(super) fn start_clock(&mut self) -> Result<(), Stop> {
         self.timeout = match (self.node.timeout, self.node.kind) {
-            (Timeout::None, _) | (Timeout::Default, Kind::Ask(_) | Kind::Wait | Kind::Call(_)) => {
+            (Timeout::None, _)
+            | (Timeout::Default, Kind::Ask(_) | Kind::Wait | Kind::Parallel | Kind::Call(_)) => {
                 None
             }
             (Timeout::Default, _) => Some(DEFAULT_TIMEOUT),
@@ -126,7 +127,7 @@ impl<'a> Step<'a> {
                 Some(own) if self.timeout == self.time_allowed => {
                     format!("timed out after {}", humantime::format_duration(own))
                 }
-                _ => "timed out with the call that it is part of".into(),
+                _ => "timed out with the step that it is part of".into(),
             }),
         };
         self.place.cx.cancellation.cancel();

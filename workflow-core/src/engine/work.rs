@@ -9,28 +9,31 @@ use crate::{
     caught::{caught, caught_async},
     contract::{self, Line},
     cursor::MAX_CALL_DEPTH,
-    journal::{CallEntered, Event, Note, Question, Sleep, StepFinished, Timestamp},
+    journal::{CallEntered, Event, Note, Question, Sleep, Spread, StepFinished, Timestamp},
     machine::{Command, Kind, Parse, Pending, Text, Work},
     shell::{self, Fault},
 };
 
+/// How many items an `each` may give.
+const MAX_ITEMS: usize = 100_000;
+
 /// How far an attempt got.
 pub(super) enum Progress {
     Finished(Box<StepFinished>),
-    /// It is now asking, sleeping or calling, and the cursor has the next move.
+    /// It is now asking, sleeping or delegating, and the cursor has the next move.
     Moved(Box<Event>),
     /// It was cut off, and the run stops.
     Suspended(Status, Option<String>),
 }
 
 pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
-    let mut receipt = step.node.kind.has_effects().then(Receipt::default);
+    let mut receipt = (step.node.kind.has_effects() && !step.place.spreads).then(Receipt::default);
     let mut finished = match attempt(&mut step, line, &mut receipt).await {
         Ok(Gave::Output(output)) => StepFinished::ok(output),
         Ok(Gave::Event(event)) => return Progress::Moved(event),
         Err(Stop::Failed(error)) => StepFinished::unsuccessful(Outcome::Failed, error),
         Err(Stop::TimedOut(error)) => StepFinished::unsuccessful(Outcome::TimedOut, error),
-        Err(Stop::Cancelled) => StepFinished::unsuccessful(Outcome::Cancelled, "cancelled"),
+        Err(Stop::Cancelled) => StepFinished::cancelled(),
         Err(Stop::Interrupted) => return Progress::Suspended(Status::Interrupted, None),
         Err(Stop::Paused(why)) => return Progress::Suspended(Status::Paused, why),
     };
@@ -56,6 +59,11 @@ async fn attempt(
     line: &mut Line,
     receipt: &mut Option<Receipt>,
 ) -> Result<Gave, Stop> {
+    let event = |event| Gave::Event(Box::new(event));
+    // The other keys of a node with `each` are those of its items.
+    if step.place.spreads && step.node.has_each() {
+        return Ok(event(Event::StepSpread(Spread { items: items(step)?, deadline: None })));
+    }
     step.start_clock()?;
     let step = &*step;
     let (machine, cx) = (&step.place.machine, &step.place.cx);
@@ -63,10 +71,15 @@ async fn attempt(
         step.note(Event::StepStatus(Note { text: evaluate(step, status).await? }));
     }
     let work = match step.node.kind {
+        Kind::Parallel => {
+            return Ok(event(Event::StepSpread(Spread {
+                items: None,
+                deadline: step.saved_deadline(),
+            })));
+        }
         Kind::Compute => Work::Done(compute(step).await?),
         _ => evaluate(step, machine.work(step.index, cx)).await?,
     };
-    let event = |event| Gave::Event(Box::new(event));
     Ok(match (work, step.node.kind) {
         (Work::Done(output), _) => Gave::Output(output),
         (Work::Checkpoint { summary, output }, _) => {
@@ -99,11 +112,26 @@ async fn attempt(
             return Err(Stop::Failed(format!("calls are nested more than {MAX_CALL_DEPTH} deep")));
         }
         (Work::Call(input), _) => {
-            let (reopened, deadline) = (step.place.reopens_child, step.saved_deadline());
+            let (reopened, deadline) = (step.place.reopens, step.saved_deadline());
             event(Event::CallEntered(CallEntered { input, reopened, deadline }))
         }
         (Work::Agent { .. } | Work::Ask { .. }, _) => unreachable!("a node's work is of its kind"),
     })
+}
+
+fn items(step: &Step<'_>) -> Result<Option<Vec<Json>>, Stop> {
+    if step.place.reopens {
+        return Ok(None);
+    }
+    let items =
+        caught(|| step.place.machine.items(step.index, &step.place.cx)).map_err(Stop::Failed)?;
+    if items.len() > MAX_ITEMS {
+        return Err(Stop::Failed(format!(
+            "`each` gave {} items, and the limit is {MAX_ITEMS}",
+            items.len()
+        )));
+    }
+    Ok(Some(items))
 }
 
 async fn evaluate<T>(step: &Step<'_>, pending: Pending<'_, T>) -> Result<T, Stop> {

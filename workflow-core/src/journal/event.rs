@@ -95,6 +95,8 @@ events! {
     "step_sleeping" => StepSleeping(Sleep),
     /// A `call` began its child.
     "call_entered" => CallEntered(CallEntered),
+    /// A `parallel` or an `each` shared its work out.
+    "step_spread" => StepSpread(Spread),
     /// A step has its outcome.
     "step_finished" => StepFinished(StepFinished),
 }
@@ -321,6 +323,17 @@ pub struct CallEntered {
     pub deadline: Option<Timestamp>,
 }
 
+/// See [`Event::StepSpread`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spread {
+    /// The items of an `each`. A later attempt at the same visit goes on with those of the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub items: Option<Vec<Json>>,
+    /// When a `parallel`'s `timeout` passes.
+    pub deadline: Option<Timestamp>,
+}
+
 /// See [`Event::StepFinished`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -346,6 +359,10 @@ impl StepFinished {
     pub(crate) fn ok(output: Json) -> Self {
         let (outcome, output) = (Outcome::Ok, Some(output));
         Self { outcome, output, error: None, receipt: None, answered_by: None }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::unsuccessful(Outcome::Cancelled, "cancelled")
     }
 
     pub(crate) fn unsuccessful(outcome: Outcome, error: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Outcome, Workflow,
-    machine::{Definition, Kind, Target, To, When},
+    machine::{Definition, Kind, Parts, Target, To, When},
 };
 
 /// A workflow's nodes and edges as a run records them, so that it can be shown without its binary.
@@ -34,6 +34,12 @@ pub struct GraphNode {
     /// The workflow that a `call` runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
+    /// The members of a `parallel`. They are nodes too, with no edges.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
+    /// Whether the node runs once for each item.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub each: bool,
 }
 
 /// An edge of a [`Graph`].
@@ -91,6 +97,13 @@ impl Graph {
         let nodes = definition.nodes.iter().map(|node| GraphNode {
             name: node.name.into(),
             kind: node.kind.name().into(),
+            members: match node.group.map(|group| group.parts) {
+                Some(Parts::Members(members)) => {
+                    members.iter().map(|&member| definition.nodes[member].name.into()).collect()
+                }
+                _ => Vec::new(),
+            },
+            each: node.has_each(),
             workflow: match node.kind {
                 Kind::Call(child) => Some(child().name.into()),
                 _ => None,

@@ -58,8 +58,16 @@ pub struct Node {
     /// The node's `model` and `thinking` where they have no holes, to be checked before a run.
     pub model: Option<&'static str>,
     pub thinking: Option<&'static str>,
+    /// Present for a `parallel` and for a node with `each`.
+    pub group: Option<Group>,
     /// At most one for each [`When`].
     pub edges: &'static [Edge],
+}
+
+impl Node {
+    pub fn has_each(&self) -> bool {
+        self.group.is_some_and(|group| matches!(group.parts, Parts::Items { .. }))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +80,7 @@ pub enum Kind {
     Checkpoint,
     Ask(&'static Shape),
     Wait,
+    Parallel,
     Call(fn() -> &'static Definition),
 }
 
@@ -86,6 +95,7 @@ impl Kind {
             Self::Checkpoint => "checkpoint",
             Self::Ask(_) => "ask",
             Self::Wait => "wait",
+            Self::Parallel => "parallel",
             Self::Call(_) => "call",
         }
     }
@@ -98,6 +108,24 @@ impl Kind {
     pub fn has_effects(self) -> bool {
         matches!(self, Self::Action | Self::Shell)
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub parts: Parts,
+    pub limit: usize,
+    pub keep_going: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Parts {
+    /// Nodes with no edges. The `parallel`'s own slot gets `{"<member>": output or null, ..}`.
+    Members(&'static [usize]),
+    /// The node's slot gets a `Vec` of the items' outputs, or of `Result`s under `keep_going`.
+    Items {
+        /// Whether one item's output reads back as its type.
+        fits: fn(&Json) -> serde_json::Result<()>,
+    },
 }
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ mod work;
 
 use std::{pin::Pin, sync::Arc, time::Duration};
 
-pub use definition::{Arm, Definition, Edge, Kind, Node, Target, Timeout, To, When};
+pub use definition::{Arm, Definition, Edge, Group, Kind, Node, Parts, Target, Timeout, To, When};
 pub use slot::{History, Latest, Slot};
 pub use work::{Command, Parse, Validate, Work};
 pub use {schemars, serde, serde_json};
@@ -46,6 +46,11 @@ pub trait Machine: Clone + Send + Sync + 'static {
     /// Evaluates the node's keys. For `compute` and `action` that is the whole step.
     fn work<'a>(&'a self, node: Self::Node, cx: &'a Cx) -> Pending<'a, Work<'a>>;
 
+    /// Evaluates the node's `each`.
+    fn items(&self, _node: Self::Node, _cx: &Cx) -> Result<Vec<Json>> {
+        Ok(Vec::new())
+    }
+
     /// Evaluates a [`Timeout::Computed`].
     fn timeout(&self, node: Self::Node, cx: &Cx) -> Result<Option<Duration>>;
 
@@ -76,6 +81,7 @@ pub trait AnyMachine: Send + Sync {
     fn choice(&self, node: usize) -> Option<&'static str>;
     fn route(&self, edge: usize, cx: &Cx) -> Next;
     fn work<'a>(&'a self, node: usize, cx: &'a Cx) -> Pending<'a, Work<'a>>;
+    fn items(&self, node: usize, cx: &Cx) -> Result<Vec<Json>>;
     fn timeout(&self, node: usize, cx: &Cx) -> Result<Option<Duration>>;
     fn text<'a>(&'a self, text: Text<usize>, cx: &'a Cx) -> Option<Pending<'a, String>>;
 }
@@ -106,6 +112,10 @@ impl<M: Machine> AnyMachine for Erased<M> {
 
     fn work<'a>(&'a self, node: usize, cx: &'a Cx) -> Pending<'a, Work<'a>> {
         self.0.work(M::NODES[node], cx)
+    }
+
+    fn items(&self, node: usize, cx: &Cx) -> Result<Vec<Json>> {
+        self.0.items(M::NODES[node], cx)
     }
 
     fn timeout(&self, node: usize, cx: &Cx) -> Result<Option<Duration>> {

@@ -13,7 +13,17 @@ pub fn failure(cx: &Cx) -> Option<&Failure> {
 }
 
 pub fn previous(cx: &Cx) -> Option<&Json> {
-    cx.past.previous.as_ref()
+    cx.past.previous.as_ref().map(|(_, output)| output)
+}
+
+/// The node whose output [`previous`] gives. After a `parallel` that is the `parallel` itself.
+pub fn previous_node(cx: &Cx) -> Option<usize> {
+    cx.past.previous.as_ref().map(|(node, _)| *node)
+}
+
+/// Present exactly for the steps of an `each`.
+pub fn item(cx: &Cx) -> Option<&Json> {
+    cx.item.as_ref()
 }
 
 /// For `present`.
@@ -39,7 +49,7 @@ pub(crate) fn typed_output(definition: &Definition, cx: &Cx) -> serde_json::Resu
     let Some(node) = cx.node else { return Ok(Json::default()) };
     let name = definition.nodes[node].name;
     let (tag, output) = match cx.past.last_outcome() {
-        Outcome::Ok => (name.to_owned(), cx.past.previous.clone().unwrap_or_default()),
+        Outcome::Ok => (name.to_owned(), previous(cx).cloned().unwrap_or_default()),
         _ => (format!("{name} failed"), Json::default()),
     };
     if definition.tagged_output {

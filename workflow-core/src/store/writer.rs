@@ -12,7 +12,7 @@ pub(crate) struct Writer {
     pub hold: Arc<dyn Hold>,
     /// Includes the records that are not yet written.
     pub summary: Summary,
-    seq: u64,
+    pub seq: u64,
     /// Stays here after a failed write, so that a later one goes on from the same byte.
     unwritten: Vec<u8>,
     /// The length to cut a torn journal back to. That waits for the first write, so that a request
