@@ -15,6 +15,9 @@ pub enum Error {
     #[error(transparent)]
     Agent(#[from] AgentError),
 
+    #[error("the subagent `{step}` cannot run: {reason}")]
+    Subagent { step: String, reason: String },
+
     #[error(transparent)]
     Input(#[from] InputError),
 

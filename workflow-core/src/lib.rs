@@ -18,6 +18,7 @@ mod script;
 mod shape;
 mod shell;
 mod store;
+mod subagent;
 mod text;
 mod workflow;
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     AgentNode, CallNode, Json, Workflow,
-    agent::{Agent, AgentError, Conversation, Demands, Session, Turn},
-    machine::{Definition, Kind},
+    agent::{Agent, AgentError, Conversation, Demands, Role, Session, Turn},
+    machine::{Definition, Kind, Node},
 };
 
 /// The submissions for each agent node of `W`, in order. Give it to [`Engine::script`].
@@ -33,24 +33,44 @@ impl<W: Workflow> Script<W> {
     }
 
     /// Adds the next submission for a node, as in `.submit(Review::verify, output)`.
+    /// For a subagent with no `output`, that is its final text.
     #[allow(clippy::needless_pass_by_value, reason = "callers write both in place")]
-    pub fn submit<T: Serialize>(mut self, node: AgentNode<W, T>, output: T) -> Self {
-        let value = Json::encode(&output).and_then(|json| json.decode());
-        let list = self.submissions.entry(node.name.into()).or_default();
-        list.push(value.map_err(|error| error.to_string()));
-        self
+    pub fn submit<T: Serialize>(self, node: AgentNode<W, T>, output: T) -> Self {
+        self.push(node.name.into(), &output)
+    }
+
+    /// Adds the next submission for one item, counted from 0, of a node with `each`.
+    #[allow(clippy::needless_pass_by_value, reason = "callers write both in place")]
+    pub fn item<T: Serialize>(self, node: AgentNode<W, T>, index: usize, output: T) -> Self {
+        self.push(format!("{}[{index}]", node.name), &output)
     }
 
     /// Adds the submissions for the workflow that a `call` node runs.
     #[allow(clippy::needless_pass_by_value, reason = "callers write the node in place")]
-    pub fn call<C>(mut self, node: CallNode<W, C>, child: Script<C>) -> Self {
+    pub fn call<C>(self, node: CallNode<W, C>, child: Script<C>) -> Self {
+        self.nest(node.name, child)
+    }
+
+    /// As [`call`](Self::call), for one item of a `call` with `each`.
+    #[allow(clippy::needless_pass_by_value, reason = "callers write the node in place")]
+    pub fn call_item<C>(self, node: CallNode<W, C>, index: usize, child: Script<C>) -> Self {
+        self.nest(&format!("{}[{index}]", node.name), child)
+    }
+
+    fn push(mut self, step: String, output: &impl Serialize) -> Self {
+        let value = Json::encode(output).and_then(|json| json.decode());
+        self.submissions.entry(step).or_default().push(value.map_err(|error| error.to_string()));
+        self
+    }
+
+    fn nest<C>(mut self, call: &str, child: Script<C>) -> Self {
         for (step, list) in child.submissions {
-            self.submissions.entry(format!("{}/{step}", node.name)).or_default().extend(list);
+            self.submissions.entry(format!("{call}/{step}")).or_default().extend(list);
         }
         self
     }
 
-    /// Reads `{"review": [first submission, second, ..], "call/node": [..]}`.
+    /// Reads `{"review": [first submission, second, ..], "call/node": [..], "node[0]": [..]}`.
     ///
     /// # Errors
     /// If it has another shape, or names a step at which no agent works.
@@ -58,8 +78,11 @@ impl<W: Workflow> Script<W> {
         let Value::Object(script) = script else { return Err(ScriptError::NotAnObject) };
         let mut submissions = HashMap::new();
         for (step, list) in script {
-            check_step(W::definition(), &step)?;
+            let node = find_step(W::definition(), &step)?;
             let Value::Array(list) = list else { return Err(ScriptError::NotAList { step }) };
+            if node.kind.submits().is_none() && !list.iter().all(Value::is_string) {
+                return Err(ScriptError::NotText { step });
+            }
             submissions.insert(step, list.into_iter().map(Ok).collect());
         }
         Ok(Self { submissions, workflow: PhantomData })
@@ -82,25 +105,40 @@ impl<W> Clone for Script<W> {
     }
 }
 
-fn check_step(mut definition: &'static Definition, step: &str) -> Result<(), ScriptError> {
+fn find_step(
+    mut definition: &'static Definition,
+    step: &str,
+) -> Result<&'static Node, ScriptError> {
     let mut names = step.split('/').peekable();
     while let Some(name) = names.next() {
-        let kind = definition.nodes.iter().find(|node| node.name == name).map(|node| node.kind);
-        match (kind, names.peek()) {
-            (Some(kind), None) if kind.is_agent() => return Ok(()),
-            (Some(Kind::Call(child)), Some(_)) => definition = child(),
+        let Some(node) = definition.nodes.iter().find(|node| is_step_of(node, name)) else { break };
+        match (node.kind, names.peek()) {
+            (kind, None) if kind.is_agent() => return Ok(node),
+            (Kind::Call(child), Some(_)) => definition = child(),
             _ => break,
         }
     }
-    let known = definition.nodes.iter().filter_map(|node| match node.kind {
-        Kind::Call(_) => Some(format!("{}/..", node.name)),
-        kind => kind.is_agent().then(|| node.name.to_owned()),
+    let known = definition.nodes.iter().filter_map(|node| {
+        let name = format!("{}{}", node.name, if node.has_each() { "[0]" } else { "" });
+        match node.kind {
+            Kind::Call(_) => Some(format!("{name}/..")),
+            kind => kind.is_agent().then_some(name),
+        }
     });
     Err(ScriptError::UnknownStep {
         step: step.into(),
         workflow: definition.name,
         known: known.collect(),
     })
+}
+
+/// The steps of a node with `each` are its items, `node[0]` and so on.
+fn is_step_of(node: &Node, name: &str) -> bool {
+    let Some(rest) = name.strip_prefix(node.name) else { return false };
+    if !node.has_each() {
+        return rest.is_empty();
+    }
+    rest.trim_matches(['[', ']']).parse::<usize>().is_ok_and(|index| rest == format!("[{index}]"))
 }
 
 /// Why a script was refused.
@@ -113,6 +151,9 @@ pub enum ScriptError {
 
     #[error("`{step}` must be a list of submissions; put [ ] around its value")]
     NotAList { step: String },
+
+    #[error("`{step}` is a subagent with no `output`; give its final text as a string")]
+    NotText { step: String },
 
     #[error("`{step}` is not an agent step; those of `{workflow}` are [{}]", .known.join(", "))]
     UnknownStep { step: String, workflow: &'static str, known: Vec<String> },
@@ -130,23 +171,37 @@ impl Agent for Scripted {
         Ok(())
     }
 
+    fn check_role(&self, _: &Role) -> Result<(), AgentError> {
+        Ok(())
+    }
+
     async fn open(&self, _: &Session) -> Result<Self, AgentError> {
         Ok(self.clone())
     }
 }
 
+impl Scripted {
+    fn next(&self, step: &str, used: usize, last_rejection: &str) -> Result<&Value, AgentError> {
+        let why = match self.0.get(step).and_then(|list| list.get(used)) {
+            Some(Ok(output)) => return Ok(output),
+            Some(Err(why)) => format!("the script's output is not JSON: {why}"),
+            None => format!(
+                "the script ran out of submissions for `{step}` after {used}{last_rejection}"
+            ),
+        };
+        Err(AgentError::Failed(why))
+    }
+}
+
 impl Conversation for Scripted {
     async fn turn(&mut self, turn: &Turn<'_>) -> Result<String, AgentError> {
+        if let Some(step) = turn.desk.awaits_reply() {
+            let reply = self.next(step, turn.desk.submissions(), "")?;
+            return Ok(reply.as_str().unwrap_or_default().into());
+        }
         let mut last_rejection = String::new();
         while let Some((step, attempt)) = turn.desk.pending() {
-            let used = turn.desk.submissions();
-            let Some(output) = self.0.get(step).and_then(|list| list.get(used)) else {
-                let why = format!("the script ran out of submissions for `{step}` after {used}");
-                return Err(AgentError::Failed(why + &last_rejection));
-            };
-            let unsavable =
-                |why| AgentError::Failed(format!("the script's output is not JSON: {why}"));
-            let output = output.as_ref().map_err(unsavable)?;
+            let output = self.next(step, turn.desk.submissions(), &last_rejection)?;
             let mut arguments = json!({ "step": step, "attempt": attempt });
             arguments["output"] = output.clone();
             if let Err(rejection) = turn.submit(&arguments) {

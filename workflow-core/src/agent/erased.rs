@@ -2,12 +2,13 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Agent, AgentError, Conversation, Demands, Session, Turn};
+use super::{Agent, AgentError, Conversation, Demands, Role, Session, Turn};
 
 type Reply<'a, T> = BoxFuture<'a, Result<T, AgentError>>;
 
 pub(crate) trait AnyAgent: Send + Sync {
     fn check(&self, demands: &Demands) -> Result<(), AgentError>;
+    fn check_role(&self, role: &Role) -> Result<(), AgentError>;
     fn open<'a>(&'a self, session: &'a Session) -> Reply<'a, Box<dyn AnyConversation>>;
 }
 
@@ -23,6 +24,10 @@ pub(crate) trait AnyConversation: Send {
 impl<A: Agent> AnyAgent for A {
     fn check(&self, demands: &Demands) -> Result<(), AgentError> {
         Agent::check(self, demands)
+    }
+
+    fn check_role(&self, role: &Role) -> Result<(), AgentError> {
+        Agent::check_role(self, role)
     }
 
     fn open<'a>(&'a self, session: &'a Session) -> Reply<'a, Box<dyn AnyConversation>> {

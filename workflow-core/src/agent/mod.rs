@@ -5,6 +5,7 @@
 
 mod demands;
 pub(crate) mod erased;
+mod role;
 pub mod tool;
 mod turn;
 
@@ -15,6 +16,7 @@ use std::{
 };
 
 pub use demands::{Allow, Demands, Model, Permission};
+pub use role::{Role, RoleSource, SessionStrategy, Tool, Tools};
 pub(crate) use turn::Desk;
 pub use turn::{Activity, Rejection, Turn};
 
@@ -23,7 +25,7 @@ pub use crate::process::Process;
 
 /// A coding agent that can hold conversations.
 pub trait Agent: Send + Sync + 'static {
-    /// One conversation. The steps of a run share one.
+    /// One conversation. The steps of a run share one, and each subagent has its own.
     type Conversation: Conversation;
 
     /// A quick look, before a run is created or resumed. The default refuses every demand, so an
@@ -33,6 +35,16 @@ pub trait Agent: Send + Sync + 'static {
     /// If the agent is missing or cannot meet the demands, with the way to mend that.
     fn check(&self, demands: &Demands) -> Result<(), AgentError> {
         demands.refuse_any()
+    }
+
+    /// Whether a conversation can be held to this role's prompt and tools, asked along with
+    /// [`check`](Self::check). The default refuses, so an agent that reads [`Session::role`] must
+    /// say so here.
+    ///
+    /// # Errors
+    /// If it cannot, with the way to mend that.
+    fn check_role(&self, role: &Role) -> Result<(), AgentError> {
+        Err(AgentError::Unfit(format!("this agent cannot be held to the role `{}`", role.name)))
     }
 
     /// Opens a conversation, or reopens [`Session::earlier`] if it can.
@@ -88,6 +100,8 @@ pub struct Session {
     pub(crate) dir: Option<PathBuf>,
     pub(crate) earlier: Option<String>,
     pub(crate) demands: Demands,
+    pub(crate) role: Option<Role>,
+    pub(crate) submits: bool,
     pub(crate) launcher: Launcher,
 }
 
@@ -115,6 +129,16 @@ impl Session {
     /// What the conversation must honour.
     pub fn demands(&self) -> &Demands {
         &self.demands
+    }
+
+    /// For a subagent's conversation, its role, already narrowed to what its node allows.
+    pub fn role(&self) -> Option<&Role> {
+        self.role.as_ref()
+    }
+
+    /// Whether to offer the workflow tool. A subagent whose reply is its result has no use for it.
+    pub fn submits(&self) -> bool {
+        self.submits
     }
 
     /// Starts a process that cannot outlive the run's own.

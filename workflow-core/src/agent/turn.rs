@@ -13,7 +13,7 @@ pub struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// The message. For a step it ends with the step contract.
+    /// The message. For a step that awaits a submission it ends with the step contract.
     pub fn text(&self) -> &str {
         self.text
     }
@@ -24,7 +24,8 @@ impl Turn<'_> {
         self.model
     }
 
-    /// The step that awaits a submission, such as `review` or `call/review`. A presentation has none.
+    /// The step that awaits a submission, such as `review` or `call/review`. A presentation
+    /// has none, and nor has a subagent whose reply is its result.
     pub fn step(&self) -> Option<&str> {
         self.desk.pending().map(|(step, _)| step)
     }
@@ -90,6 +91,8 @@ pub enum Activity {
 pub(crate) trait Desk: Sync {
     /// The step and its attempt id.
     fn pending(&self) -> Option<(&str, &str)>;
+    /// The step whose result is the reply.
+    fn awaits_reply(&self) -> Option<&str>;
     /// How many submissions this step name has had in the whole run.
     fn submissions(&self) -> usize;
     fn submit(&self, arguments: &Value) -> Result<(), Rejection>;

@@ -1,21 +1,20 @@
 //! Judges what an agent submits.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{QUOTED, limits};
+use super::{Brief, Expected, QUOTED, limits};
 use crate::{
     Json, Usage,
-    agent::{Activity, Desk, Permission, Rejection, tool},
+    agent::{Activity, Desk, Permission, Rejection, Tool, tool},
     blocking::Lock,
     caught::{caught, with_causes},
     engine::{Change, Ledger, Step},
     journal::{Event, Rejected},
-    machine::{Shape, Validate},
     text::excerpt,
 };
 
@@ -33,8 +32,7 @@ const NOTHING_PENDING: &str = "No workflow step is pending. Do not call this too
 
 pub(super) struct StepDesk<'a> {
     step: &'a Step<'a>,
-    shape: &'a Shape,
-    validate: Option<Validate<'a>>,
+    brief: Brief<'a>,
     state: Lock<State>,
     decided: Notify,
     pausing: CancellationToken,
@@ -55,11 +53,10 @@ struct State {
 }
 
 impl<'a> StepDesk<'a> {
-    pub fn new(step: &'a Step<'a>, shape: &'a Shape, validate: Option<Validate<'a>>) -> Self {
+    pub fn new(step: &'a Step<'a>, brief: Brief<'a>) -> Self {
         Self {
             step,
-            shape,
-            validate,
+            brief,
             state: Lock::default(),
             decided: Notify::new(),
             pausing: CancellationToken::new(),
@@ -116,6 +113,27 @@ impl<'a> StepDesk<'a> {
         std::mem::take(&mut self.state.lock().progressed)
     }
 
+    /// Judges the agent's last message, if that is the step's result.
+    pub fn take_reply(&self, reply: &str) {
+        let Expected::Reply(read) = self.brief.expected else { return };
+        let unsavable = |error| format!("the reply cannot be saved: {error}");
+        // The rejection reaches the agent as its next prompt.
+        let _ = self.judge(&mut self.state.lock(), || read(reply).map_err(unsavable), &reply);
+    }
+
+    pub async fn kept_to_its_files(&self) -> bool {
+        match self.brief.watch {
+            Some(watch) => watch.verify().await.is_ok(),
+            None => true,
+        }
+    }
+
+    fn saw_tool(&self, name: &str) {
+        if let Some(watch) = self.brief.watch.filter(|_| !Tool::named(name).is_harmless()) {
+            watch.saw_tool_that_can_write();
+        }
+    }
+
     fn check_address(&self, arguments: &Value) -> Result<(), String> {
         let (step, attempt) = (&*self.step.attempt.node_id, &*self.step.attempt.attempt_id);
         let given = |key| arguments.get(key).and_then(Value::as_str).map(str::trim);
@@ -131,15 +149,32 @@ impl<'a> StepDesk<'a> {
         Err(format!(r#"{fault}. The pending one is "step": "{step}", "attempt": "{attempt}"."#))
     }
 
-    /// The inner error rejects the submission. The outer one is a panic, which fails the step.
-    fn judge(&self, output: Option<&Value>) -> Result<Result<Json, String>, String> {
-        caught(|| {
-            Ok(match (self.shape.read(output.unwrap_or(&Value::Null)), &self.validate) {
+    fn judge(
+        &self,
+        state: &mut State,
+        read: impl FnOnce() -> Result<Json, String>,
+        submitted: &dyn Display,
+    ) -> Result<(), Rejection> {
+        let judged = caught(|| {
+            Ok(match (read(), &self.brief.validate) {
                 (Ok(json), Some(validate)) => validate(&json).map_err(|error| with_causes(&error)),
-                (Err(_), _) if output.is_none() => Err("the `output` argument is missing".into()),
                 (read, _) => read,
             })
-        })
+        });
+        match judged {
+            Ok(Ok(output)) => {
+                self.decide(state, Ok(output));
+                Ok(())
+            }
+            Ok(Err(reason)) => {
+                state.invalid += 1;
+                Err(self.reject(state, &reason, submitted))
+            }
+            Err(panic) => {
+                self.decide(state, Err(format!("`validate` {panic}")));
+                Err(Rejection(format!("This step has failed. {NOTHING_PENDING}")))
+            }
+        }
     }
 
     fn decide(&self, state: &mut State, verdict: Result<Json, String>) {
@@ -147,9 +182,9 @@ impl<'a> StepDesk<'a> {
         self.decided.notify_one();
     }
 
-    fn reject(&self, state: &mut State, reason: &str, arguments: &Value) -> Rejection {
+    fn reject(&self, state: &mut State, reason: &str, submitted: &dyn Display) -> Rejection {
         let reason = excerpt(reason, QUOTED).into_owned();
-        let submitted = excerpt(&arguments["output"].to_string(), QUOTED).into();
+        let submitted = excerpt(&submitted.to_string(), QUOTED).into();
         self.step.note(Event::SubmissionRejected(Rejected { reason: reason.clone(), submitted }));
         if state.invalid == MAX_INVALID || state.misaddressed == MAX_MISADDRESSED {
             let count = state.invalid + state.misaddressed;
@@ -167,8 +202,12 @@ impl<'a> StepDesk<'a> {
 impl Desk for StepDesk<'_> {
     fn pending(&self) -> Option<(&str, &str)> {
         let (state, attempt) = (self.state.lock(), &self.step.attempt);
-        (state.verdict.is_none() && !state.closed)
+        (state.verdict.is_none() && !state.closed && self.awaits_reply().is_none())
             .then(|| (&*attempt.node_id, &*attempt.attempt_id))
+    }
+
+    fn awaits_reply(&self) -> Option<&str> {
+        matches!(self.brief.expected, Expected::Reply(_)).then_some(&self.step.attempt.node_id)
     }
 
     fn submissions(&self) -> usize {
@@ -176,6 +215,9 @@ impl Desk for StepDesk<'_> {
     }
 
     fn submit(&self, arguments: &Value) -> Result<(), Rejection> {
+        let Expected::Submission(shape) = self.brief.expected else {
+            return Err(Rejection("This task takes no submission. Reply in text.".into()));
+        };
         let state = &mut *self.state.lock();
         state.closed |= self.step.is_overdue();
         match state.verdict {
@@ -189,22 +231,13 @@ impl Desk for StepDesk<'_> {
         }
         if let Err(reason) = self.check_address(arguments) {
             state.misaddressed += 1;
-            return Err(self.reject(state, &reason, arguments));
+            return Err(self.reject(state, &reason, &arguments["output"]));
         }
-        match self.judge(arguments.get("output")) {
-            Ok(Ok(output)) => {
-                self.decide(state, Ok(output));
-                Ok(())
-            }
-            Ok(Err(reason)) => {
-                state.invalid += 1;
-                Err(self.reject(state, &reason, arguments))
-            }
-            Err(panic) => {
-                self.decide(state, Err(format!("`validate` {panic}")));
-                Err(Rejection(format!("This step has failed. {NOTHING_PENDING}")))
-            }
-        }
+        let read = || match arguments.get("output") {
+            Some(output) => shape.read(output),
+            None => shape.read(&Value::Null).map_err(|_| "the `output` argument is missing".into()),
+        };
+        self.judge(state, read, &arguments["output"])
     }
 
     fn usage(&self, usage: Usage) {
@@ -221,7 +254,8 @@ impl Desk for StepDesk<'_> {
             if self.state.lock().closed {
                 return false;
             }
-            match limits::decide(self.step, permission).await {
+            self.saw_tool(&permission.tool);
+            match limits::decide(self.step, self.brief.role, permission).await {
                 Ok(granted) => granted,
                 // A refusal would let the agent submit without the work, so it gets no answer.
                 Err(why) => {
@@ -237,7 +271,11 @@ impl Desk for StepDesk<'_> {
     fn activity(&self, activity: Activity) {
         match &activity {
             Activity::Tool { name, .. } if name.contains(tool::NAME) => {}
-            Activity::Tool { .. } | Activity::Thinking => self.end_last_call(),
+            Activity::Tool { name, .. } => {
+                self.saw_tool(name);
+                self.end_last_call();
+            }
+            Activity::Thinking => self.end_last_call(),
             Activity::Message(_) | Activity::Notice(_) => {}
         }
         self.step.ledger.log(self.step.attempt, activity, &mut self.state.lock().activity_kept);
@@ -262,6 +300,10 @@ impl<'a> NoStep<'a> {
 
 impl Desk for NoStep<'_> {
     fn pending(&self) -> Option<(&str, &str)> {
+        None
+    }
+
+    fn awaits_reply(&self) -> Option<&str> {
         None
     }
 

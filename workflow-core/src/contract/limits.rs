@@ -2,7 +2,7 @@
 
 use super::QUOTED;
 use crate::{
-    agent::Permission,
+    agent::{Allow, Permission, Role, Tool},
     caught::caught_async,
     engine::{PermissionRequest, Step},
     journal::{DecidedBy, Event, PermissionDecided, Settings, Summary},
@@ -10,9 +10,14 @@ use crate::{
 };
 
 /// Whether the agent may go ahead. The error, which pauses the run, is that nobody can say.
-pub(super) async fn decide(step: &Step<'_>, mut permission: Permission) -> Result<bool, String> {
+pub(super) async fn decide(
+    step: &Step<'_>,
+    role: Option<&Role>,
+    mut permission: Permission,
+) -> Result<bool, String> {
     let ledger = step.ledger;
     let (granted, by) = match (ledger.settings.allow, &ledger.person) {
+        _ if role.is_some_and(|role| forbids(role, &permission)) => (false, DecidedBy::Role),
         (Some(allow), _) if permission.needs <= allow => return Ok(true),
         (Some(_), _) => (false, DecidedBy::Allow),
         (None, Some(person)) => {
@@ -33,6 +38,11 @@ pub(super) async fn decide(step: &Step<'_>, mut permission: Permission) -> Resul
     permission.detail = excerpt(&permission.detail, QUOTED).into();
     step.note(Event::PermissionDecided(PermissionDecided { permission, granted, by }));
     Ok(granted)
+}
+
+fn forbids(role: &Role, permission: &Permission) -> bool {
+    (permission.needs == Allow::Edit && !role.may_write())
+        || !role.tools.allows(&Tool::named(&permission.tool))
 }
 
 /// Why a run may pay for no more, if a budget is spent.

@@ -1,6 +1,7 @@
 //! A run's one conversation: opened ahead of its first step, and again if the agent is lost.
+//! Each attempt of a subagent has a line of its own, of which the journal keeps nothing.
 
-use std::{os::unix::fs::DirBuilderExt, sync::Arc, time::Duration};
+use std::{os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
@@ -8,7 +9,7 @@ use super::wording;
 use crate::{
     Error,
     agent::{
-        AgentError, Demands, Session, Turn,
+        AgentError, Demands, Model, Role, Session, Turn,
         erased::{AnyAgent, AnyConversation},
     },
     blocking::unblock,
@@ -16,6 +17,7 @@ use crate::{
     engine::Ledger,
     journal::{ConversationOpened, Event, History},
     machine::Definition,
+    subagent::Cast,
 };
 
 /// How long an adapter may take to stop a turn, and to close.
@@ -25,6 +27,8 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) struct Line {
     agent: Option<Arc<dyn AnyAgent>>,
     demands: Demands,
+    pub cast: Arc<Cast>,
+    seat: Option<Seat>,
     conversation: Option<Box<dyn AnyConversation>>,
     /// The conversation has had no prompt from this process, and is not yet in the journal.
     unused: bool,
@@ -34,6 +38,15 @@ pub(crate) struct Line {
     lost: bool,
 }
 
+/// What sets a subagent's conversation apart.
+pub(crate) struct Seat {
+    pub role: Role,
+    pub cwd: PathBuf,
+    /// For its files, inside the agent's folder.
+    pub folder: Arc<str>,
+    pub submits: bool,
+}
+
 pub(super) struct Opening {
     pub tool_name: String,
     /// To put before the next prompt.
@@ -41,13 +54,29 @@ pub(super) struct Opening {
 }
 
 impl Line {
-    pub fn new(agent: Option<Arc<dyn AnyAgent>>, demands: Demands) -> Self {
-        Self { agent, demands, conversation: None, unused: false, false_start: None, lost: false }
+    pub fn new(agent: Option<Arc<dyn AnyAgent>>, demands: Demands, cast: Arc<Cast>) -> Self {
+        Self {
+            agent,
+            demands,
+            cast,
+            seat: None,
+            conversation: None,
+            unused: false,
+            false_start: None,
+            lost: false,
+        }
     }
 
     /// Another line to the same agent, with no conversation yet.
     pub fn another(&self) -> Self {
-        Self::new(self.agent.clone(), self.demands.clone())
+        Self::new(self.agent.clone(), self.demands.clone(), self.cast.clone())
+    }
+
+    /// A subagent's line to the same agent.
+    pub fn aside(&self, seat: Seat, model: &Model) -> Self {
+        let mut line = Self { seat: Some(seat), ..self.another() };
+        line.demands.models = Model::distinct([model.clone()].into_iter());
+        line
     }
 
     pub fn has_agent(&self) -> bool {
@@ -57,16 +86,29 @@ impl Line {
     pub fn check(&self, definition: &'static Definition) -> Result<(), Error> {
         match &self.agent {
             _ if !definition.needs_agent() => Ok(()),
-            Some(agent) => Ok(agent.check(&self.demands)?),
+            Some(agent) => {
+                agent.check(&self.demands)?;
+                Ok(self.cast.held.iter().try_for_each(|role| agent.check_role(role))?)
+            }
             None => Err(Error::NoAgent { workflow: definition.name }),
         }
     }
 
     /// Starts the agent before the first step, so that one which is unfit costs none.
-    pub async fn prepare(&mut self, ledger: &Ledger) -> Result<(), AgentError> {
+    /// For subagents alone it is started only to ask whether it has the models that they name.
+    pub async fn prepare(
+        &mut self,
+        ledger: &Ledger,
+        definition: &'static Definition,
+    ) -> Result<(), AgentError> {
+        let converses = definition.converses();
+        if !converses && (self.cast.held.is_empty() || self.demands.models.is_empty()) {
+            return Ok(());
+        }
         match self.connect(ledger).await {
             Err(unfit @ AgentError::Unfit(_)) => return Err(unfit),
-            started => self.false_start = started.err(),
+            started if converses => self.false_start = started.err(),
+            _ => self.close().await,
         }
         Ok(())
     }
@@ -85,7 +127,12 @@ impl Line {
         let agent =
             self.agent.clone().ok_or_else(|| AgentError::Lost("there is no agent".into()))?;
         let run_id = ledger.host.run_id.clone();
-        let dir = ledger.runs.bundle(&run_id).map(|bundle| bundle.join("agent"));
+        let seat = self.seat.as_ref();
+        if let Some(seat) = seat {
+            agent.check_role(&seat.role)?;
+        }
+        let mut dir = ledger.runs.bundle(&run_id).map(|bundle| bundle.join("agent"));
+        dir.iter_mut().for_each(|dir| dir.extend(seat.map(|seat| &*seat.folder)));
         if let Some(dir) = &dir {
             let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
             made.map_err(|error| {
@@ -94,14 +141,16 @@ impl Line {
         }
         let session = Session {
             run_id,
-            cwd: ledger.host.cwd.to_path_buf(),
+            cwd: seat.map_or(&*ledger.host.cwd, |seat| &seat.cwd).into(),
             dir,
-            earlier: ledger.conversation().flatten(),
+            earlier: ledger.conversation().flatten().filter(|_| seat.is_none()),
+            role: seat.map(|seat| seat.role.clone()),
+            submits: seat.is_none_or(|seat| seat.submits),
             demands: self.demands.clone(),
             launcher: ledger.launcher.clone(),
         };
         self.conversation = Some(guarded(agent.open(&session)).await?);
-        (self.unused, self.lost) = (true, false);
+        (self.unused, self.lost) = (self.seat.is_none(), false);
         Ok(())
     }
 

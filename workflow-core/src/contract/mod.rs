@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use desk::{NoStep, StepDesk};
 pub(crate) use limits::spent_budget;
-pub(crate) use line::Line;
+pub(crate) use line::{Line, Seat};
 
 use crate::{
     Json, Usage,
-    agent::{AgentError, Model, Turn},
+    agent::{AgentError, Model, Role, Turn},
     engine::{Ledger, Step, Stop},
     journal::{Accepted, Event, Note, StepPrompted, Summary},
     machine::{Shape, Validate},
+    subagent::Watch,
 };
 
 /// How often an agent that ends its turn without an accepted output is reminded.
@@ -34,26 +35,52 @@ const QUOTED: usize = 4_000;
 /// How long an agent may take to present a result.
 const PRESENTATION: Duration = Duration::from_secs(300);
 
-/// Runs an `agent` or `decision` step in the run's conversation.
+/// What an agent is held to in one step.
+pub(crate) struct Brief<'a> {
+    pub expected: Expected<'a>,
+    pub validate: Option<Validate<'a>>,
+    /// These two are a subagent's.
+    pub role: Option<&'a Role>,
+    pub watch: Option<&'a Watch>,
+}
+
+/// Where a step's output comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Expected<'a> {
+    Submission(&'a Shape),
+    /// It is made from the agent's last message.
+    Reply(&'a (dyn Fn(&str) -> serde_json::Result<Json> + Sync)),
+}
+
+/// Runs a step in the conversation on `line`.
 pub(crate) async fn converse(
     line: &mut Line,
     step: &Step<'_>,
     prompt: &str,
     model: Model,
-    shape: &Shape,
-    validate: Option<Validate<'_>>,
+    brief: Brief<'_>,
 ) -> Result<Json, Stop> {
     let opening = step.race(line.open(step.ledger)).await?.map_err(Stop::failed)?;
-    let contract = wording::contract(step, &opening.tool_name, shape);
-    let prompt =
-        wording::prompt(opening.recap.as_deref(), step.place.again.as_ref(), prompt, &contract);
+    let contract = match brief.expected {
+        Expected::Submission(shape) => Some(wording::contract(step, &opening.tool_name, shape)),
+        Expected::Reply(_) => None,
+    };
+    let prompt = wording::prompt(
+        opening.recap.as_deref(),
+        step.place.again.as_ref(),
+        prompt,
+        contract.as_deref(),
+    );
     step.note(Event::StepPrompted(StepPrompted { prompt_text: prompt.clone() }));
 
     let model = model.or(&step.ledger.model());
-    let desk = StepDesk::new(step, shape, validate);
+    let desk = StepDesk::new(step, brief);
     let (mut text, mut nudges, mut back_off) = (prompt.clone(), 0, BACK_OFF_SECONDS.iter());
     loop {
         let ended = play(line, step, &desk, &text, &model).await;
+        if let Ok(Ok(reply)) = &ended {
+            desk.take_reply(reply);
+        }
         if let Some(verdict) = desk.verdict() {
             return verdict.map_err(Stop::Failed);
         }
@@ -68,22 +95,23 @@ pub(crate) async fn converse(
         if desk.take_progress() {
             back_off = BACK_OFF_SECONDS.iter();
         }
-        text = match ended? {
-            Ok(reply) if nudges == NUDGES => {
+        text = match (ended?, &contract) {
+            (Ok(_), None) => wording::reply_again(&desk.last_rejection().unwrap_or_default()),
+            (Ok(reply), _) if nudges == NUDGES => {
                 return Err(Stop::Failed(wording::no_submission(
                     NUDGES,
                     desk.last_rejection(),
                     &reply,
                 )));
             }
-            Ok(_) => {
+            (Ok(_), Some(contract)) => {
                 nudges += 1;
                 step.note(Event::StepNudged(Note {
                     text: format!("reminder {nudges} of {NUDGES}"),
                 }));
-                wording::nudge(&contract)
+                wording::nudge(contract)
             }
-            Err(AgentError::Busy(why)) => {
+            (Err(AgentError::Busy(why)), _) => {
                 let pause =
                     || Stop::Paused(Some(format!("the model's provider stays unavailable: {why}")));
                 let seconds = *back_off.next().ok_or_else(pause)?;
@@ -93,7 +121,7 @@ pub(crate) async fn converse(
                 step.race(tokio::time::sleep(Duration::from_secs(seconds))).await?;
                 wording::after_delay(&prompt)
             }
-            Err(error) => return Err(Stop::failed(error)),
+            (Err(error), _) => return Err(Stop::failed(error)),
         };
     }
 }
@@ -110,7 +138,9 @@ async fn play(
     let overstayed = async {
         if let Ok(output) = desk.decided().await {
             // The work is done. A crash while the agent winds down must not repeat it.
-            step.note(Event::SubmissionAccepted(Accepted { output }));
+            if desk.kept_to_its_files().await {
+                step.note(Event::SubmissionAccepted(Accepted { output }));
+            }
             tokio::time::sleep(WIND_DOWN).await;
         }
     };

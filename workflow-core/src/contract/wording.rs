@@ -39,7 +39,7 @@ pub(super) fn prompt(
     recap: Option<&str>,
     again: Option<&Again>,
     prompt: &str,
-    contract: &str,
+    contract: Option<&str>,
 ) -> String {
     let again = again.map(|again| match again {
         Again::CutOff => {
@@ -51,7 +51,12 @@ pub(super) fn prompt(
             format!("The last try at this step failed: {}", excerpt(&failure.message, QUOTED))
         }
     });
-    paragraphs([recap, again.as_deref(), Some(prompt), Some("---")]) + "\n" + contract
+    let contract = contract.map(|contract| format!("---\n{contract}"));
+    paragraphs([recap, again.as_deref(), Some(prompt), contract.as_deref()])
+}
+
+pub(super) fn reply_again(rejection: &str) -> String {
+    format!("Your report was rejected: {rejection}\n\nMend that, and give the whole report again.")
 }
 
 pub(super) fn nudge(contract: &str) -> String {

@@ -21,6 +21,7 @@ use crate::{
     journal::{Attempt, Event, Logged, Record, Settings, Summary, Timestamp},
     process::Launcher,
     store::{Hold, Request, Writer},
+    subagent::Watches,
 };
 
 /// Each sync occupies a thread, and a disk gains nothing from more at once than this.
@@ -32,6 +33,9 @@ pub(crate) struct Ledger {
     pub launcher: Launcher,
     pub settings: Settings,
     pub person: Option<Person>,
+    /// A script stands in for the agent.
+    pub scripted: bool,
+    pub watches: Watches,
     pub(super) control: Control,
     observers: Observers,
     hold: Arc<dyn Hold>,
@@ -62,6 +66,8 @@ impl Ledger {
         Self {
             runs: options.runs.clone(),
             person: options.person.clone(),
+            scripted: options.skip_waits,
+            watches: Watches::default(),
             observers: options.observers.clone(),
             sync: settings.sync && bundle.is_some(),
             launcher: Launcher { lease: bundle },
@@ -174,7 +180,7 @@ impl Ledger {
         spent_budget(&self.books.lock().writer.summary)
     }
 
-    pub(super) fn warn(&self, warning: String) {
+    pub fn warn(&self, warning: String) {
         tracing::warn!("{warning}");
         self.tell(|| Change::Warning(warning));
     }

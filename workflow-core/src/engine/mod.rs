@@ -18,6 +18,7 @@ pub use answer::Answer;
 pub use control::Control;
 pub(crate) use ledger::Ledger;
 use open::Purpose;
+pub(crate) use open::working_directory;
 pub use person::PermissionRequest;
 use person::Person;
 pub use run::{Report, Run};
@@ -27,7 +28,7 @@ pub use updates::{Change, Update, Updates};
 
 use crate::{
     Error, Json, Needs, Runs, Script, Workflow,
-    agent::{Agent, Allow, erased::AnyAgent},
+    agent::{Agent, Allow, RoleSource, erased::AnyAgent},
     blocking::unblock,
     journal::Summary,
 };
@@ -47,6 +48,7 @@ struct Options {
     runs: Runs,
     observers: Observers,
     agent: Option<Arc<dyn AnyAgent>>,
+    roles: Option<Arc<dyn RoleSource>>,
     person: Option<Person>,
     skip_waits: bool,
     chosen: Chosen,
@@ -82,6 +84,7 @@ impl Engine {
             runs,
             observers: Observers::default(),
             agent: None,
+            roles: None,
             skip_waits: false,
             person: None,
             chosen: Chosen::default(),
@@ -91,7 +94,7 @@ impl Engine {
 }
 
 impl<D: Send + Sync + 'static> Engine<D> {
-    /// Runs `agent` and `decision` steps on this agent.
+    /// Runs `agent`, `decision` and `subagent` steps on this agent.
     pub fn agent(mut self, agent: impl Agent) -> Self {
         self.options.agent = Some(Arc::new(agent));
         self.options.skip_waits = false;
@@ -103,6 +106,12 @@ impl<D: Send + Sync + 'static> Engine<D> {
         let mut engine = self.agent(script.into_agent());
         engine.options.skip_waits = true;
         engine
+    }
+
+    /// Sets where the roles of subagents come from. The default is the bundled ones alone.
+    pub fn roles(mut self, roles: impl RoleSource) -> Self {
+        self.options.roles = Some(Arc::new(roles));
+        self
     }
 
     /// Sets what workflows read as `deps`.
@@ -194,7 +203,7 @@ impl<D: Send + Sync + 'static> Engine<D> {
     /// Starts a run.
     ///
     /// # Errors
-    /// If it needs an agent and has none, or its input, directory or bundle is unusable.
+    /// If it lacks an agent or a role that it needs, or its input, directory or bundle is unusable.
     /// There is then no run.
     pub async fn start<W: Workflow + Needs<D>>(&self, input: W::Input) -> Result<Run<W>, Error> {
         let input = Json::encode(&input).map_err(Error::UnsavableInput)?;

@@ -12,8 +12,9 @@ use crate::{
     cursor::{Cursor, Move, Outlook, Place},
     cx::Host,
     journal::{Event, FORMAT, Graph, Record, RunResumed, RunStarted, Settings, Summary, Timestamp},
-    machine::{Definition, Kind, Text},
+    machine::{Definition, Kind, Node, Text},
     store::{Writer, ensure_unfinished, graph_in, new_run_id},
+    subagent::Cast,
 };
 
 type Deps = Arc<dyn Any + Send + Sync>;
@@ -32,7 +33,8 @@ pub(super) async fn create(
     input: Json,
 ) -> Result<Task, Error> {
     let settings = settings(options.chosen.clone(), None)?;
-    let mut line = line(&options, &settings, definition);
+    let cast = Cast::find(definition, options.roles.as_deref(), &settings)?;
+    let mut line = line(&options, &settings, definition, cast);
     line.check(definition)?;
     let cursor = Cursor::new(definition, &input).map_err(Error::UnsavableInput)?;
     let run_id = new_run_id(definition.name);
@@ -51,13 +53,12 @@ pub(super) async fn create(
     let runs = options.runs.clone();
     let (writer, started) = unblock(move || Writer::create(&runs, &run_id, started)).await?;
     let ledger = Ledger::new(host, &options, settings, cursor, writer);
-    if definition.needs_agent()
-        && let Err(unfit) = line.prepare(&ledger).await
-    {
+    if let Err(unfit) = line.prepare(&ledger, definition).await {
         unblock(move || ledger.runs.remove(&ledger.host.run_id)).await?;
         return Err(unfit.into());
     }
     ledger.tell(|| Change::Recorded(started.into()));
+    line.cast.notices.iter().for_each(|notice| ledger.warn(notice.clone()));
     if let Err(why) = title {
         ledger.warn(format!("the run has no title: {why}"));
     }
@@ -76,8 +77,13 @@ pub(super) async fn reopen(
         Ok::<_, Error>((ledger, answer, options))
     })
     .await?;
-    let mut line = line(&options, &ledger.settings, definition);
-    if !ledger.control.requests().cancel && definition.needs_agent() {
+    let cancelling = ledger.control.requests().cancel;
+    let cast = match Cast::find(definition, options.roles.as_deref(), &ledger.settings) {
+        Err(_) if cancelling => Cast::default(),
+        cast => cast?,
+    };
+    let mut line = line(&options, &ledger.settings, definition, cast);
+    if !cancelling && definition.needs_agent() {
         line.check(definition)?;
         let now = Timestamp::now();
         let stops_at_once = match ledger.next(None, now) {
@@ -88,7 +94,8 @@ pub(super) async fn reopen(
             _ => false,
         };
         if !stops_at_once {
-            line.prepare(&ledger).await?;
+            line.prepare(&ledger, definition).await?;
+            line.cast.notices.iter().for_each(|notice| ledger.warn(notice.clone()));
         }
     }
     Ok(task::spawn(ledger, line, &options, definition, answer))
@@ -162,14 +169,14 @@ fn replay(
 
 fn check_next(next: &Move, place: &Place, summary: &Summary) -> Result<(), Error> {
     let run_id = summary.run_id.clone();
-    match (next, place.node().map(|node| node.kind)) {
+    match (next, place.node().map(|node| node.kind).and_then(Kind::submits)) {
         (Move::End(ending), _) if summary.finished && ending.record.error.is_some() => {
             Err(Error::NothingToRetry {
                 run_id,
                 reason: ending.record.error.clone().unwrap_or_default(),
             })
         }
-        (Move::Settle(attempt, finished), Some(Kind::Agent(shape) | Kind::Decision(shape)))
+        (Move::Settle(attempt, finished), Some(shape))
             if Some(attempt) == summary.last_attempt.as_ref() =>
         {
             let output = finished.output.clone().unwrap_or_default().decode().unwrap_or_default();
@@ -206,18 +213,23 @@ fn read_answer(
     }
 }
 
-fn line(options: &Options, settings: &Settings, definition: &'static Definition) -> Line {
+fn line(
+    options: &Options,
+    settings: &Settings,
+    definition: &'static Definition,
+    cast: Cast,
+) -> Line {
     let run = Model::new(settings.model.clone(), settings.thinking.clone());
-    let nodes = definition
-        .agent_nodes()
-        .map(|node| Model::new(node.model.map(Into::into), node.thinking.map(Into::into)).or(&run));
+    let nodes = definition.agent_nodes().filter(|node| !matches!(node.kind, Kind::Subagent(_)));
+    let roles = cast.held.iter().map(|role| role.model.clone());
+    let nodes = nodes.map(Node::fixed_model).chain(roles).map(|model| model.or(&run));
     let demands = Demands {
         allow: settings.allow,
         models: Model::distinct(std::iter::once(run.clone()).chain(nodes)),
         tokens: settings.max_tokens.is_some(),
         cost: settings.max_cost_usd.is_some(),
     };
-    Line::new(options.agent.clone(), demands)
+    Line::new(options.agent.clone(), demands, cast.into())
 }
 
 fn settings(chosen: Chosen, recorded: Option<Settings>) -> Result<Settings, Error> {
@@ -241,7 +253,7 @@ fn settings(chosen: Chosen, recorded: Option<Settings>) -> Result<Settings, Erro
     })
 }
 
-fn working_directory(path: PathBuf) -> Result<PathBuf, Error> {
+pub(crate) fn working_directory(path: PathBuf) -> Result<PathBuf, Error> {
     let checked = path.canonicalize().and_then(|dir| match dir.to_str() {
         None => Err(io::Error::other("its path is not UTF-8")),
         Some(_) if dir.is_dir() => Ok(dir),

@@ -7,11 +7,12 @@ use crate::{
     Json, Outcome, Receipt, Status,
     blocking::unblock,
     caught::{caught, caught_async},
-    contract::{self, Line},
+    contract::{self, Brief, Expected, Line},
     cursor::MAX_CALL_DEPTH,
     journal::{CallEntered, Event, Note, Question, Sleep, Spread, StepFinished, Timestamp},
     machine::{Command, Kind, Parse, Pending, Text, Work},
     shell::{self, Fault},
+    subagent::{self, Assignment, Errand},
 };
 
 /// How many items an `each` may give.
@@ -28,6 +29,8 @@ pub(super) enum Progress {
 
 pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
     let mut receipt = (step.node.kind.has_effects() && !step.place.spreads).then(Receipt::default);
+    // A command or an action may change any file, and no subagent beside it is to blame.
+    let _claim = receipt.is_some().then(|| step.ledger.watches.claim(vec!["/".into()]));
     let mut finished = match attempt(&mut step, line, &mut receipt).await {
         Ok(Gave::Output(output)) => StepFinished::ok(output),
         Ok(Gave::Event(event)) => return Progress::Moved(event),
@@ -90,9 +93,13 @@ async fn attempt(
             Gave::Output(Box::pin(shell(step, command, parse, receipt)).await?)
         }
         (Work::Agent { prompt, model, validate }, Kind::Agent(shape) | Kind::Decision(shape)) => {
-            Gave::Output(
-                Box::pin(contract::converse(line, step, &prompt, model, shape, validate)).await?,
-            )
+            let brief =
+                Brief { expected: Expected::Submission(shape), validate, role: None, watch: None };
+            Gave::Output(Box::pin(contract::converse(line, step, &prompt, model, brief)).await?)
+        }
+        (Work::Subagent { prompt, model, cwd, validate }, Kind::Subagent(node)) => {
+            let errand = Errand { assignment: Assignment::new(node, model), prompt, cwd, validate };
+            Gave::Output(Box::pin(subagent::delegate(line, step, node, errand)).await?)
         }
         (Work::Ask { prompt, default }, Kind::Ask(shape)) => {
             let choices = shape.choices().into_iter().flat_map(|(_, choices)| choices);
@@ -115,7 +122,9 @@ async fn attempt(
             let (reopened, deadline) = (step.place.reopens, step.saved_deadline());
             event(Event::CallEntered(CallEntered { input, reopened, deadline }))
         }
-        (Work::Agent { .. } | Work::Ask { .. }, _) => unreachable!("a node's work is of its kind"),
+        (Work::Agent { .. } | Work::Subagent { .. } | Work::Ask { .. }, _) => {
+            unreachable!("a node's work is of its kind")
+        }
     })
 }
 

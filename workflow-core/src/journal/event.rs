@@ -83,7 +83,7 @@ events! {
     "step_delayed" => StepDelayed(Note),
     /// A model request's cost.
     "step_usage" => StepUsage(Usage),
-    /// A person decided a tool call, or `--allow` refused one.
+    /// A person decided a tool call, or `--allow` or a role refused one.
     "permission_decided" => PermissionDecided(PermissionDecided),
     /// A submission was turned down.
     "submission_rejected" => SubmissionRejected(Rejected),
@@ -261,6 +261,8 @@ pub struct PermissionDecided {
 pub enum DecidedBy {
     /// The level that the agent is held to.
     Allow,
+    /// A subagent's role, or its node's lack of `writes`.
+    Role,
     /// A person who was asked.
     Person,
 }

@@ -2,8 +2,8 @@
 
 use std::{ptr, sync::Arc, time::Duration};
 
-use super::{AnyMachine, Shape};
-use crate::{Json, Outcome};
+use super::{AnyMachine, Shape, Subagent};
+use crate::{Json, Outcome, agent::Model};
 
 pub struct Definition {
     /// The run name, in kebab case.
@@ -42,6 +42,11 @@ impl Definition {
         self.agent_nodes().next().is_some()
     }
 
+    /// Whether any step takes place in the run's own conversation.
+    pub fn converses(&'static self) -> bool {
+        self.agent_nodes().any(|node| !matches!(node.kind, Kind::Subagent(_)))
+    }
+
     /// Its own and those of the workflows that it can call.
     pub fn agent_nodes(&'static self) -> impl Iterator<Item = &'static Node> {
         let nodes = self.with_children().into_iter().flat_map(|definition| definition.nodes);
@@ -65,6 +70,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn fixed_model(&self) -> Model {
+        Model::new(self.model.map(Into::into), self.thinking.map(Into::into))
+    }
+
     pub fn has_each(&self) -> bool {
         self.group.is_some_and(|group| matches!(group.parts, Parts::Items { .. }))
     }
@@ -80,6 +89,7 @@ pub enum Kind {
     Checkpoint,
     Ask(&'static Shape),
     Wait,
+    Subagent(&'static Subagent),
     Parallel,
     Call(fn() -> &'static Definition),
 }
@@ -95,13 +105,23 @@ impl Kind {
             Self::Checkpoint => "checkpoint",
             Self::Ask(_) => "ask",
             Self::Wait => "wait",
+            Self::Subagent(_) => "subagent",
             Self::Parallel => "parallel",
             Self::Call(_) => "call",
         }
     }
 
     pub fn is_agent(self) -> bool {
-        matches!(self, Self::Agent(_) | Self::Decision(_))
+        matches!(self, Self::Agent(_) | Self::Decision(_) | Self::Subagent(_))
+    }
+
+    /// What an agent submits at a node of this kind.
+    pub fn submits(self) -> Option<&'static Shape> {
+        match self {
+            Self::Agent(shape) | Self::Decision(shape) => Some(shape),
+            Self::Subagent(subagent) => subagent.submits,
+            _ => None,
+        }
     }
 
     /// Whether a step that was cut off may already have changed the world unseen.

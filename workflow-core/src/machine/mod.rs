@@ -8,12 +8,14 @@ pub mod eval;
 pub mod fit;
 pub mod read;
 mod slot;
+mod subagent;
 mod work;
 
 use std::{pin::Pin, sync::Arc, time::Duration};
 
 pub use definition::{Arm, Definition, Edge, Group, Kind, Node, Parts, Target, Timeout, To, When};
 pub use slot::{History, Latest, Slot};
+pub use subagent::{Reply, Subagent, Writes};
 pub use work::{Command, Parse, Validate, Work};
 pub use {schemars, serde, serde_json};
 

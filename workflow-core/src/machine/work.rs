@@ -13,6 +13,13 @@ pub enum Work<'a> {
         model: Model,
         validate: Option<Validate<'a>>,
     },
+    Subagent {
+        prompt: String,
+        model: Model,
+        /// Relative to the run's directory.
+        cwd: Option<String>,
+        validate: Option<Validate<'a>>,
+    },
     Shell {
         command: Command,
         parse: Option<Parse<'a>>,
