@@ -1,10 +1,17 @@
 //! Adapters for real coding agents. Use them through the `typed-workflow` crate.
 
 mod child;
+mod handoff;
 mod lines;
 mod model_error;
 mod pi;
 mod program;
+mod roles;
 mod stderr;
+mod subagent;
 
+pub use handoff::{FileRef, Handoff, HandoffVersion};
 pub use pi::{Pi, PiConversation};
+pub use roles::{RoleError, RoleFile, Roles};
+#[doc(hidden)]
+pub use subagent::subagent;

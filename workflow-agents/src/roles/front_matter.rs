@@ -1,0 +1,91 @@
+//! The settings at the top of a role file. Agents accept more there than YAML does, so people
+//! write more: each entry that is not YAML is taken as plain text.
+
+use yaml_rust2::{Event, Yaml, YamlLoader, parser::Parser};
+
+use super::RoleError;
+
+/// Deeper than any setting nests.
+const MAX_DEPTH: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub key: String,
+    pub value: Yaml,
+}
+
+impl Entry {
+    /// The same for `denyTools`, `deny-tools` and `deny_tools`.
+    pub fn plain_key(&self) -> String {
+        self.key.to_ascii_lowercase().replace(['-', '_', ' '], "")
+    }
+
+    pub fn malformed(&self, expected: &'static str) -> RoleError {
+        RoleError::Malformed { key: self.key.clone(), expected }
+    }
+
+    pub fn unenforceable(&self, restriction: impl Into<String>) -> RoleError {
+        RoleError::Unenforceable { key: self.key.clone(), restriction: restriction.into() }
+    }
+}
+
+/// The entries and the body.
+pub(super) fn split(text: &str) -> Result<(Vec<Entry>, String), RoleError> {
+    let lines: Vec<_> = text.trim_start_matches('\u{feff}').trim().lines().collect();
+    let is_rule = |line: &&str| line.trim_end() == "---";
+    let (matter, body) = match lines.split_first() {
+        Some((first, rest)) if first.starts_with("---") => {
+            let end = rest.iter().position(is_rule).ok_or(RoleError::Unclosed)?;
+            (&rest[..end], &rest[end + 1..])
+        }
+        _ => (&[][..], &lines[..]),
+    };
+    let entries = mapping(&matter.join("\n")).unwrap_or_else(|| one_by_one(matter));
+    Ok((entries, body.join("\n").trim().into()))
+}
+
+fn one_by_one(lines: &[&str]) -> Vec<Entry> {
+    let margin = lines
+        .iter()
+        .find(|line| !line.trim().is_empty())
+        .map_or("", |first| &first[..first.len() - first.trim_start().len()]);
+    let lines: Vec<_> =
+        lines.iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect();
+    let entries = lines.chunk_by(|_, next| key_of(next).is_none()).flat_map(|lines| {
+        let text = lines.join("\n");
+        mapping(&text).unwrap_or_else(|| {
+            let plain = key_of(&text).zip(text.split_once(':')).map(|(key, (_, value))| Entry {
+                key: key.into(),
+                value: Yaml::String(value.trim().into()),
+            });
+            plain.into_iter().collect()
+        })
+    });
+    entries.collect()
+}
+
+fn key_of(line: &str) -> Option<&str> {
+    let key = line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']);
+    let word = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    (word && key.starts_with(|c: char| c.is_ascii_alphabetic())).then_some(key)
+}
+
+fn mapping(text: &str) -> Option<Vec<Entry>> {
+    // The loader copies what an alias names, so a few lines of them could fill the memory.
+    let (mut parser, mut depth) = (Parser::new_from_str(text), 0);
+    loop {
+        match parser.next_token().ok()?.0 {
+            Event::StreamEnd => break,
+            Event::Alias(_) => return None,
+            Event::SequenceStart(..) | Event::MappingStart(..) if depth == MAX_DEPTH => {
+                return None;
+            }
+            Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            _ => {}
+        }
+    }
+    let [document] = YamlLoader::load_from_str(text).ok()?.try_into().ok()?;
+    let entries = Yaml::into_hash(document)?.into_iter();
+    entries.map(|(key, value)| Some(Entry { key: key.into_string()?, value })).collect()
+}

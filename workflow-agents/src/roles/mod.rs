@@ -1,0 +1,200 @@
+//! Finds a role by its name, among folders of markdown files and the bundled roles.
+
+mod file;
+mod front_matter;
+mod restrictions;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use etcetera::BaseStrategy;
+pub use file::{RoleError, RoleFile};
+use typed_workflow_core::agent::{Role, RoleSource};
+use walkdir::WalkDir;
+
+macro_rules! bundled {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("bundled/", $name, ".md")))),*] };
+}
+
+const BUNDLED: [(&str, &str); 10] = bundled![
+    "advisor",
+    "bug-prover",
+    "docs-scout",
+    "manager",
+    "planner",
+    "reviewer",
+    "scout",
+    "ux-designer",
+    "validator",
+    "worker"
+];
+
+/// The first wins.
+const PROJECT_FOLDERS: [&str; 2] = [".workflows/roles", ".pi/agents"];
+
+/// How deep a role may lie in its folder.
+const MAX_DEPTH: usize = 5;
+
+/// Where roles come from. Give it to `Engine::roles`.
+///
+/// A role in an added folder beats the project's, which beats the user's, which beats a bundled one.
+///
+/// ```
+/// # use typed_workflow_agents::Roles;
+/// let roles = Roles::user().folder("team/roles").trust_project(true);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Roles {
+    /// In both lists the first wins.
+    added: Vec<PathBuf>,
+    user: Vec<PathBuf>,
+    trust_project: bool,
+}
+
+impl Roles {
+    /// The bundled roles alone.
+    pub const fn bundled() -> Self {
+        Self { added: Vec::new(), user: Vec::new(), trust_project: false }
+    }
+
+    /// Also the user's own, in `~/.config/typed-workflow/roles` and then `~/.pi/agent/agents`.
+    pub fn user() -> Self {
+        let base = etcetera::choose_base_strategy().ok();
+        let ours = base.as_ref().map(|base| base.config_dir().join("typed-workflow/roles"));
+        let pi =
+            env::var_os("PI_CODING_AGENT_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let pi = pi.or_else(|| Some(base?.home_dir().join(".pi/agent")));
+        Self {
+            user: ours.into_iter().chain(pi.map(|dir| dir.join("agents"))).collect(),
+            ..Self::bundled()
+        }
+    }
+
+    /// Adds a folder, which beats all that came before it.
+    pub fn folder(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.added.insert(0, dir.into());
+        self
+    }
+
+    /// Whether to use the roles in `.workflows/roles` and `.pi/agents` of the project that a run
+    /// works in. Whoever can commit there could otherwise instruct the user's agent.
+    pub fn trust_project(mut self, trust: bool) -> Self {
+        self.trust_project = trust;
+        self
+    }
+}
+
+impl RoleSource for Roles {
+    fn find(&self, name: &str, cwd: &Path, notices: &mut Vec<String>) -> Result<Role, String> {
+        if let Some(missing) = self.added.iter().find(|dir| !dir.is_dir()) {
+            return Err(format!("{} is not a folder of roles", missing.display()));
+        }
+        let project = project_folders(cwd);
+        let mut known: Vec<_> = BUNDLED.iter().map(|(name, _)| (*name).to_owned()).collect();
+        let (mut passed_over, mut found) = (None, None);
+        for dir in self.added.iter().chain(&project).chain(&self.user) {
+            if !self.trust_project && project.contains(dir) && !self.added.contains(dir) {
+                let folder = Folder::read(dir);
+                passed_over = passed_over.or(folder.path_of(name).map(|path| {
+                    format!("{} was passed over; `--trust-project` lets it be used", path.display())
+                }));
+                continue;
+            }
+            let folder = Folder::read(dir);
+            known.extend(
+                folder.files.iter().flat_map(|(_, file)| file).map(|file| file.name().into()),
+            );
+            found = folder.take(name, notices)?;
+            if found.is_some() {
+                break;
+            }
+        }
+        let bundled = || BUNDLED.iter().find(|(bundled, _)| *bundled == name);
+        let role = match (found, bundled()) {
+            (Some(role), _) => role,
+            (None, Some((_, text))) => RoleFile::parse(name, text)
+                .and_then(|file| file.role(notices))
+                .map_err(|error| error.to_string())?,
+            (None, None) => {
+                known.sort();
+                known.dedup();
+                let unknown = format!("there is no role `{name}` among {}", known.join(", "));
+                let clues = passed_over.into_iter().chain(notices.drain(..));
+                return Err([unknown].into_iter().chain(clues).collect::<Vec<_>>().join("; "));
+            }
+        };
+        notices.extend(passed_over);
+        Ok(role)
+    }
+}
+
+/// Those of `cwd` and, inside a git checkout, of each folder up to its root.
+fn project_folders(cwd: &Path) -> Vec<PathBuf> {
+    let levels = cwd.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0) + 1;
+    cwd.ancestors()
+        .take(levels)
+        .flat_map(|dir| PROJECT_FOLDERS.map(|name| dir.join(name)))
+        .collect()
+}
+
+struct Folder {
+    files: Vec<(PathBuf, Result<RoleFile, RoleError>)>,
+}
+
+impl Folder {
+    fn read(dir: &Path) -> Self {
+        if matches!(dir.try_exists(), Ok(false)) {
+            return Self { files: Vec::new() };
+        }
+        let walk = WalkDir::new(dir).follow_links(true).max_depth(MAX_DEPTH).sort_by_file_name();
+        let files = walk.into_iter().filter_map(|entry| match entry {
+            Ok(entry) => {
+                let markdown =
+                    entry.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
+                (markdown && !entry.file_type().is_dir())
+                    .then(|| (entry.path().into(), RoleFile::read(entry.path())))
+            }
+            Err(error) => {
+                Some((error.path().unwrap_or(dir).into(), Err(RoleError::Unreadable(error.into()))))
+            }
+        });
+        Self { files: files.collect() }
+    }
+
+    /// A role goes by its `name`, and failing that by its file's.
+    fn path_of(&self, name: &str) -> Option<&PathBuf> {
+        let named =
+            self.files.iter().find(|(_, file)| file.as_ref().is_ok_and(|file| file.name() == name));
+        let filed = || {
+            self.files.iter().find(|(path, _)| path.file_stem().is_some_and(|stem| stem == name))
+        };
+        named.or_else(filed).map(|(path, _)| path)
+    }
+
+    /// A broken file is an error if it is the one asked for: another role must not stand in for it.
+    fn take(self, name: &str, notices: &mut Vec<String>) -> Result<Option<Role>, String> {
+        let (wanted, mut role) = (self.path_of(name).cloned(), None);
+        for (path, file) in self.files {
+            let shown = path.display();
+            match file {
+                file if Some(&path) == wanted.as_ref() => {
+                    let read = file.and_then(|file| file.role(notices));
+                    role = Some(
+                        read.map_err(|error| format!("the role in {shown} is refused: {error}"))?,
+                    );
+                }
+                Ok(file) if file.name() == name => {
+                    notices.push(format!(
+                        "{shown} was passed over for another `{name}` in its folder"
+                    ));
+                }
+                Ok(_) => {}
+                Err(error) => notices.push(format!("{shown} was skipped: {error}")),
+            }
+        }
+        Ok(role)
+    }
+}
