@@ -42,6 +42,7 @@ pub mod __private {
 
     pub use crate::{
         AgentNode, CallNode, Cx, Data, Needs, Outcome, Result, ShellResult, Workflow,
+        agent::Model,
         machine::{eval::*, fit::*, *},
     };
 }

@@ -1,7 +1,10 @@
 //! The agents that `--agent` can name.
 
 use typed_workflow_agents::Pi;
-use typed_workflow_core::{Engine, agent::Agent};
+use typed_workflow_core::{
+    Engine,
+    agent::{Agent, Demands},
+};
 
 use crate::error::Error;
 
@@ -15,7 +18,7 @@ pub trait Choice {
 
 impl<A: Agent + Clone> Choice for A {
     fn is_installed(&self) -> bool {
-        self.check().is_ok()
+        self.check(&Demands::default()).is_ok()
     }
 
     fn attach(&self, engine: Engine) -> Engine {

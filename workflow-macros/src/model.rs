@@ -62,8 +62,8 @@ pub enum Kind {
 impl Kind {
     /// Each kind with its name and its own keys.
     pub const ALL: [(Self, &str, &[&str]); 9] = [
-        (Self::Agent, "agent", &["prompt", "output", "validate"]),
-        (Self::Decision, "decision", &["prompt", "choices", "field"]),
+        (Self::Agent, "agent", &["prompt", "output", "validate", "model", "thinking"]),
+        (Self::Decision, "decision", &["prompt", "choices", "field", "model", "thinking"]),
         (Self::Compute, "compute", &["run", "output"]),
         (Self::Action, "action", &["run", "output", "idempotent"]),
         (
@@ -119,6 +119,8 @@ pub struct Keys {
     pub output: Option<DataType>,
     pub prompt: Option<Text>,
     pub validate: Option<Closure>,
+    pub model: Option<Text>,
+    pub thinking: Option<Text>,
     pub choices: Option<Vec<Choice>>,
     pub field: Option<Name>,
     pub run: Option<Closure>,
@@ -147,11 +149,19 @@ impl Keys {
     }
 
     pub fn reads(&self) -> Vec<&Read> {
-        let mut texts: Vec<_> = [&self.status, &self.prompt, &self.cwd, &self.stdin, &self.summary]
-            .into_iter()
-            .flatten()
-            .chain(self.env.iter().map(|(_, text)| text))
-            .collect();
+        let mut texts: Vec<_> = [
+            &self.status,
+            &self.prompt,
+            &self.cwd,
+            &self.stdin,
+            &self.summary,
+            &self.model,
+            &self.thinking,
+        ]
+        .into_iter()
+        .flatten()
+        .chain(self.env.iter().map(|(_, text)| text))
+        .collect();
         let mut closures: Vec<_> =
             [&self.validate, &self.run, &self.parse, &self.input].into_iter().flatten().collect();
         match &self.command {
@@ -224,6 +234,14 @@ impl Text {
                 self.holes().filter(|hole| hole.local.is_none()).map(|hole| &hole.read).collect()
             }
             Self::Computed(closure) => closure.reads().collect(),
+        }
+    }
+
+    /// The text, if it has no holes.
+    pub fn as_plain(&self) -> Option<&str> {
+        match self.pieces() {
+            [Piece::Literal(only)] => Some(only),
+            _ => None,
         }
     }
 

@@ -4,10 +4,10 @@ use heck::ToKebabCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 
-use super::{Expander, alias, code::block, docs::label, respan};
+use super::{Expander, alias, code::block, docs::label, respan, work::optional};
 use crate::{
     graph::{Goal, Link, Stop, When},
-    model::{Kind, Node, Outcome, Time},
+    model::{Kind, Node, Outcome, Text, Time},
     tokens::span_of,
 };
 
@@ -91,6 +91,8 @@ impl Expander<'_> {
             let (when, to) = (when(&link.when), self.to(link));
             quote!(__rt::Edge { when: __rt::When::#when, to: #to })
         });
+        let [model, thinking] = [&keys.model, &keys.thinking]
+            .map(|text| optional(text.as_ref().and_then(Text::as_plain).map(|text| quote!(#text))));
         let name = &name.text;
         quote! {
             __rt::Node {
@@ -99,6 +101,9 @@ impl Expander<'_> {
                 timeout: __rt::Timeout::#timeout,
                 retry: #retry,
                 idempotent: #idempotent,
+                model: #model,
+                thinking: #thinking,
+                group: __rt::None,
                 edges: &[#(#edges),*],
             }
         }

@@ -47,7 +47,14 @@ impl<'a> Step<'a> {
     fn agent(&self) -> TokenStream {
         let prompt = self.required(self.keys.prompt.as_ref());
         let validate = self.hook(self.keys.validate.as_ref(), &quote!(validate));
-        quote!(__rt::Work::Agent { prompt: #prompt, validate: #validate })
+        let model = self.model();
+        quote!(__rt::Work::Agent { prompt: #prompt, model: #model, validate: #validate })
+    }
+
+    fn model(&self) -> TokenStream {
+        let [name, thinking] = [&self.keys.model, &self.keys.thinking]
+            .map(|text| optional(text.as_ref().map(|text| self.text(text))));
+        quote!(__rt::Model::new(#name, #thinking))
     }
 
     fn run(
@@ -192,6 +199,6 @@ impl<'a> Step<'a> {
     }
 }
 
-fn optional(value: Option<TokenStream>) -> TokenStream {
+pub fn optional(value: Option<TokenStream>) -> TokenStream {
     value.map_or_else(|| quote!(__rt::None), |value| quote!(__rt::Some(#value)))
 }

@@ -69,6 +69,8 @@ fn keys(kind: Kind, name: &Name, braces: &Group, errors: &mut Errors) -> Keys {
                     "`validate` is a closure that gets the output first: `|output| Ok(output)`";
                 keys.validate = closure::with_value(value, usage, errors);
             }
+            "model" => keys.model = text::parse(value, errors),
+            "thinking" => keys.thinking = text::or_word(value, errors),
             "choices" => keys.choices = types::choices(value, errors),
             "field" => keys.field = field(value, errors),
             "run" if kind == Kind::Action => {

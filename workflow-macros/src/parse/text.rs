@@ -26,6 +26,16 @@ pub fn parse(tokens: &[TokenTree], errors: &mut Errors) -> Option<Text> {
     }
 }
 
+/// Text, or one bare word such as `high`.
+pub fn or_word(tokens: &[TokenTree], errors: &mut Errors) -> Option<Text> {
+    match tokens {
+        [TokenTree::Ident(word)] => {
+            Some(Text::Template(vec![Piece::Literal(Name::new(word).text)]))
+        }
+        _ => parse(tokens, errors),
+    }
+}
+
 pub fn literal(tokens: &[TokenTree]) -> Option<LitStr> {
     let [TokenTree::Literal(_)] = tokens else { return None };
     syn::parse2(stream(tokens)).ok().filter(|literal: &LitStr| literal.suffix().is_empty())
