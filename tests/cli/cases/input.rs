@@ -84,6 +84,23 @@ fn help_describes_the_workflow_and_its_input() {
     sandbox.run(&[]).exits(2).says("Usage");
 }
 
+/// It only notes that it was started. It is a link, because a file that this process has just
+/// written can be busy in a child that another test is spawning.
+fn install_broken_pi(sandbox: &Sandbox) {
+    let program = concat!(env!("CARGO_MANIFEST_DIR"), "/cases/broken-pi");
+    std::os::unix::fs::symlink(program, sandbox.path("bin/pi")).unwrap();
+}
+
+#[test]
+fn a_runs_own_agent_beats_the_variable() {
+    let sandbox = Sandbox::new("echo");
+    install_broken_pi(&sandbox);
+    sandbox.run(&["run", "--agent", "pi"]).exits(1);
+    let starts = sandbox.read("started").len();
+    run(sandbox.command(&["resume", "last", "--retry"]).env("WORKFLOW_AGENT", "other")).exits(1);
+    assert!(sandbox.read("started").len() > starts);
+}
+
 #[test]
 fn no_agent_is_started_unless_it_is_named() {
     let sandbox = Sandbox::new("echo");
@@ -91,8 +108,7 @@ fn no_agent_is_started_unless_it_is_named() {
     sandbox.run(&["run", "--agent", "pi"]).exits(2).says("`pi` is not on PATH");
     sandbox.run(&["run", "--agent", "pie"]).exits(2).says("unknown agent `pie`");
 
-    sandbox.write("bin/pi", "#!/bin/sh\necho started > started\n");
-    fs::set_permissions(sandbox.path("bin/pi"), fs::Permissions::from_mode(0o755)).unwrap();
+    install_broken_pi(&sandbox);
     run(sandbox.command(&["run"]).env("WORKFLOW_AGENT", "")).exits(2).says("found on PATH: pi");
     assert!(!sandbox.runs_dir().exists());
 
@@ -101,7 +117,7 @@ fn no_agent_is_started_unless_it_is_named() {
     assert_eq!(sandbox.read("started"), "");
 
     run(sandbox.command(&["run"]).env("WORKFLOW_AGENT", "pi")).exits(1);
-    assert_eq!(sandbox.read("started"), "started\n");
+    assert_ne!(sandbox.read("started"), "");
 }
 
 #[test]

@@ -22,7 +22,8 @@ fn a_run_keeps_its_script_directory_and_sync_until_it_is_told_otherwise() {
     let mut answer = sandbox.command(&["answer", "last", "send_back"]);
     run(answer.current_dir("/").env("WORKFLOW_AGENT", "pi")).exits(3).says("| B");
     let labels = json!({ "script": sandbox.path("script.json") });
-    assert_eq!(settings(), json!({ "cwd": sandbox.path("work"), "sync": false, "labels": labels }));
+    let kept = ["cwd", "sync", "labels"].map(|key| settings()[key].take());
+    assert_eq!(kept, [json!(sandbox.path("work")), json!(false), labels]);
 
     fs::remove_file(sandbox.path("script.json")).unwrap();
     sandbox.run(&["answer", "last", "approve"]).exits(2).says("script.json");

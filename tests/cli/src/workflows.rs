@@ -9,6 +9,10 @@ fn log(line: &str) -> std::io::Result<()> {
     writeln!(File::options().append(true).create(true).open("log")?, "{line}")
 }
 
+fn explode(text: &str) -> String {
+    panic!("{text}")
+}
+
 workflow! {
     /// Holds in its second step until a file called `open` exists.
     pub Gate {
@@ -54,7 +58,7 @@ workflow! {
             output: String,
             run: async |input| std::fs::read_to_string("mended").map_err(|_| input.text.clone().into()),
         }
-        compute explode { output: String, run: |input| panic!("{}", input.text) }
+        compute explode { output: String, run: |input| explode(&input.text) }
         compute spin { output: String, timeout: 50ms, run: || loop { thread::park() } }
         action block {
             output: String,
