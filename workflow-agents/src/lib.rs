@@ -9,9 +9,11 @@ mod program;
 mod roles;
 mod stderr;
 mod subagent;
+mod tasks;
 
 pub use handoff::{FileRef, Handoff, HandoffVersion};
 pub use pi::{Pi, PiConversation};
 pub use roles::{RoleError, RoleFile, Roles};
 #[doc(hidden)]
 pub use subagent::subagent;
+pub use tasks::{Chain, Parallel, Task, TaskReport, TaskResult, chain, parallel, single};

@@ -33,13 +33,14 @@ pub(super) async fn create(
     input: Json,
 ) -> Result<Task, Error> {
     let settings = settings(options.chosen.clone(), None)?;
-    let cast = Cast::find(definition, options.roles.as_deref(), &settings)?;
-    let mut line = line(&options, &settings, definition, cast);
-    line.check(definition)?;
     let cursor = Cursor::new(definition, &input).map_err(Error::UnsavableInput)?;
     let run_id = new_run_id(definition.name);
     let host = host(&run_id, &settings, deps);
-    let title = task::evaluate(cursor.outermost(Outlook::timeless(&host, None)), Text::Title).await;
+    let place = cursor.outermost(Outlook::timeless(&host, None));
+    let cast = Cast::find(&place, options.roles.as_deref(), &settings)?;
+    let mut line = line(&options, &settings, definition, cast);
+    line.check(definition)?;
+    let title = task::evaluate(place, Text::Title).await;
     let started = Event::RunStarted(Box::new(RunStarted {
         format: FORMAT,
         run_id: run_id.clone(),
@@ -78,7 +79,7 @@ pub(super) async fn reopen(
     })
     .await?;
     let cancelling = ledger.control.requests().cancel;
-    let cast = match Cast::find(definition, options.roles.as_deref(), &ledger.settings) {
+    let cast = match Cast::find(&ledger.outermost(), options.roles.as_deref(), &ledger.settings) {
         Err(_) if cancelling => Cast::default(),
         cast => cast?,
     };

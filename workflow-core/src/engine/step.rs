@@ -10,10 +10,8 @@ use crate::{
     caught::caught,
     cursor::Place,
     journal::{Attempt, Event, Timestamp},
-    machine::{Kind, Node, Timeout},
+    machine::{DEFAULT_TIMEOUT, Kind, Node, Timeout},
 };
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 pub(crate) struct Step<'a> {
     pub ledger: &'a Ledger,

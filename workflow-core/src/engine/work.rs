@@ -10,9 +10,9 @@ use crate::{
     contract::{self, Brief, Expected, Line},
     cursor::MAX_CALL_DEPTH,
     journal::{CallEntered, Event, Note, Question, Sleep, Spread, StepFinished, Timestamp},
-    machine::{Command, Kind, Parse, Pending, Text, Work},
+    machine::{Assignment, Command, Kind, Parse, Pending, Text, Work},
     shell::{self, Fault},
-    subagent::{self, Assignment, Errand},
+    subagent::{self, Errand},
 };
 
 /// How many items an `each` may give.
@@ -101,6 +101,10 @@ async fn attempt(
             let errand = Errand { assignment: Assignment::new(node, model), prompt, cwd, validate };
             Gave::Output(Box::pin(subagent::delegate(line, step, node, errand)).await?)
         }
+        (Work::Assigned { assignment, prompt, cwd }, Kind::Subagent(node)) => {
+            let errand = Errand { assignment, prompt, cwd, validate: None };
+            Gave::Output(Box::pin(subagent::delegate(line, step, node, errand)).await?)
+        }
         (Work::Ask { prompt, default }, Kind::Ask(shape)) => {
             let choices = shape.choices().into_iter().flat_map(|(_, choices)| choices);
             event(Event::StepAsked(Question {
@@ -122,7 +126,10 @@ async fn attempt(
             let (reopened, deadline) = (step.place.reopens, step.saved_deadline());
             event(Event::CallEntered(CallEntered { input, reopened, deadline }))
         }
-        (Work::Agent { .. } | Work::Subagent { .. } | Work::Ask { .. }, _) => {
+        (
+            Work::Agent { .. } | Work::Subagent { .. } | Work::Assigned { .. } | Work::Ask { .. },
+            _,
+        ) => {
             unreachable!("a node's work is of its kind")
         }
     })

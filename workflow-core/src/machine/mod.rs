@@ -15,12 +15,15 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 pub use definition::{Arm, Definition, Edge, Group, Kind, Node, Parts, Target, Timeout, To, When};
 pub use slot::{History, Latest, Slot};
-pub use subagent::{Reply, Subagent, Writes};
+pub use subagent::{Assignment, Assignments, Reply, Scope, Subagent, Writes};
 pub use work::{Command, Parse, Validate, Work};
 pub use {schemars, serde, serde_json};
 
 pub use crate::shape::Shape;
 use crate::{Cx, Data, Json, Result};
+
+/// Of a step that does work of its own.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// A closure or text of the user's, not yet evaluated.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
@@ -51,6 +54,11 @@ pub trait Machine: Clone + Send + Sync + 'static {
     /// Evaluates the node's `each`.
     fn items(&self, _node: Self::Node, _cx: &Cx) -> Result<Vec<Json>> {
         Ok(Vec::new())
+    }
+
+    /// For a machine that gives [`Work::Assigned`], to be checked before its first step.
+    fn assignments(&self) -> Option<Assignments> {
+        None
     }
 
     /// Evaluates a [`Timeout::Computed`].
@@ -84,6 +92,7 @@ pub trait AnyMachine: Send + Sync {
     fn route(&self, edge: usize, cx: &Cx) -> Next;
     fn work<'a>(&'a self, node: usize, cx: &'a Cx) -> Pending<'a, Work<'a>>;
     fn items(&self, node: usize, cx: &Cx) -> Result<Vec<Json>>;
+    fn assignments(&self) -> Option<Assignments>;
     fn timeout(&self, node: usize, cx: &Cx) -> Result<Option<Duration>>;
     fn text<'a>(&'a self, text: Text<usize>, cx: &'a Cx) -> Option<Pending<'a, String>>;
 }
@@ -118,6 +127,10 @@ impl<M: Machine> AnyMachine for Erased<M> {
 
     fn items(&self, node: usize, cx: &Cx) -> Result<Vec<Json>> {
         self.0.items(M::NODES[node], cx)
+    }
+
+    fn assignments(&self) -> Option<Assignments> {
+        self.0.assignments()
     }
 
     fn timeout(&self, node: usize, cx: &Cx) -> Result<Option<Duration>> {

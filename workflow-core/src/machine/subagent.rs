@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use super::Shape;
-use crate::{Json, agent::RoleSource};
+use crate::{
+    Json,
+    agent::{Model, RoleSource},
+};
 
 /// Core knows no role file and no markdown, so the node brings what it needs of both.
 pub struct Subagent {
@@ -22,6 +25,29 @@ pub enum Writes {
     Anything,
     /// Files and folders, relative to the run's directory.
     Paths(&'static [&'static str]),
+}
+
+/// What a node asks of a role.
+#[derive(Clone)]
+pub struct Assignment {
+    pub role: String,
+    /// `None` lets the role write if it has the tools.
+    pub scope: Option<Scope>,
+    pub model: Model,
+}
+
+/// [`Writes`] that may be known only at run time.
+#[derive(Clone, PartialEq)]
+pub enum Scope {
+    Nothing,
+    Anything,
+    Paths(Vec<String>),
+}
+
+/// All that the one `subagent` node of a task list will be assigned.
+pub struct Assignments {
+    pub all: Vec<Assignment>,
+    pub at_once: bool,
 }
 
 /// A subagent's last message.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Assignment;
 use crate::{Json, Result, ShellResult, agent::Model};
 
 pub enum Work<'a> {
@@ -19,6 +20,12 @@ pub enum Work<'a> {
         /// Relative to the run's directory.
         cwd: Option<String>,
         validate: Option<Validate<'a>>,
+    },
+    /// A subagent whose role and `writes` are not its node's own.
+    Assigned {
+        assignment: Assignment,
+        prompt: String,
+        cwd: Option<String>,
     },
     Shell {
         command: Command,

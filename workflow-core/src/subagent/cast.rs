@@ -1,16 +1,15 @@
 //! The roles of a run, found before its first step and narrowed to what each node allows.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::Path};
 
+use super::scope::clash;
 use crate::{
     Error,
     agent::{Allow, Model, Role, RoleSource, Tool},
     caught::caught,
+    cursor::Place,
     journal::Settings,
-    machine::{Definition, Kind, Subagent, Writes},
+    machine::{Assignment, Assignments, Kind, Scope, Subagent, Writes},
 };
 
 #[derive(Default)]
@@ -22,37 +21,53 @@ pub(crate) struct Cast {
     pub notices: Vec<String>,
 }
 
-/// What a node asks of a role.
-#[derive(Clone)]
-pub(crate) struct Assignment {
-    pub role: String,
-    pub scope: Scope,
-    pub model: Model,
-}
-
-/// What a subagent may change.
-#[derive(Clone, PartialEq)]
-pub(crate) enum Scope {
-    Nothing,
-    Anything,
-    /// Relative to the run's directory.
-    Paths(Vec<String>),
-}
-
 impl Cast {
     pub fn find(
-        definition: &'static Definition,
+        run: &Place,
         source: Option<&dyn RoleSource>,
         settings: &Settings,
     ) -> Result<Self, Error> {
         let mut cast = Self::default();
-        for node in definition.agent_nodes() {
+        for node in run.cx.past.definition.agent_nodes() {
             let Kind::Subagent(subagent) = node.kind else { continue };
-            let assignment = Assignment::new(subagent, node.fixed_model());
-            cast.add(&assignment, source.unwrap_or(subagent.bundled), settings)
-                .map_err(|reason| Error::Subagent { step: node.name.into(), reason })?;
+            let source = source.unwrap_or(subagent.bundled);
+            if let Some(assignments) = run.machine.assignments() {
+                let refused = |(index, reason)| Error::Subagent {
+                    step: format!("{}[{index}]", node.name),
+                    reason,
+                };
+                cast.add_all(&assignments, source, settings).map_err(refused)?;
+            } else {
+                cast.add(&Assignment::new(subagent, node.fixed_model()), source, settings)
+                    .map_err(|reason| Error::Subagent { step: node.name.into(), reason })?;
+            }
         }
         Ok(cast)
+    }
+
+    /// Holds a task list to the rules that `workflow!` proves of a graph.
+    fn add_all(
+        &mut self,
+        Assignments { all, at_once }: &Assignments,
+        source: &dyn RoleSource,
+        settings: &Settings,
+    ) -> Result<(), (usize, String)> {
+        let mut scopes = Vec::new();
+        for (index, assignment) in all.iter().enumerate() {
+            let checked = assignment.scope.as_ref().map_or(Ok(()), Scope::check);
+            let added = checked.and_then(|()| self.add(assignment, source, settings));
+            scopes.push(added.map_err(|reason| (index, reason))?);
+        }
+        match at_once.then(|| clash(&scopes, &settings.cwd)).flatten() {
+            Some((first, second)) => Err((
+                second,
+                format!(
+                    "tasks {first} and {second} could change the same files at once; \
+                 give them separate `writes` paths, or run them in a chain"
+                ),
+            )),
+            None => Ok(()),
+        }
     }
 
     fn add(
@@ -60,14 +75,14 @@ impl Cast {
         assignment: &Assignment,
         source: &dyn RoleSource,
         settings: &Settings,
-    ) -> Result<(), String> {
+    ) -> Result<Scope, String> {
         let (name, mut notices) = (&assignment.role, Vec::new());
         if !self.roles.contains_key(name) {
             let role = caught(|| Ok(source.find(name, &settings.cwd, &mut notices)?))?;
             self.roles.insert(name.clone(), role);
         }
         let (role, scope) = self.hold(assignment, &settings.cwd)?;
-        if scope != assignment.scope {
+        if assignment.scope.as_ref().is_some_and(|given| *given != scope) {
             notices
                 .push(format!("the role `{name}` is read-only, even where it is given `writes`"));
         }
@@ -79,14 +94,18 @@ impl Cast {
         if !self.held.contains(&role) {
             self.held.push(role);
         }
-        Ok(())
+        Ok(scope)
     }
 
     /// The role and what it may change, once its node has had its say. Neither widens the other.
     pub fn hold(&self, assignment: &Assignment, home: &Path) -> Result<(Role, Scope), String> {
         let unknown = || format!("the role `{}` was not found", assignment.role);
         let mut role = self.roles.get(&assignment.role).ok_or_else(unknown)?.clone();
-        let scope = if role.read_only { Scope::Nothing } else { assignment.scope.clone() };
+        let scope = match &assignment.scope {
+            Some(scope) if !role.read_only => scope.clone(),
+            None if role.may_write() => Scope::Anything,
+            _ => Scope::Nothing,
+        };
         role.model = assignment.model.clone().or(&role.model);
         role.read_only = scope == Scope::Nothing;
         if role.read_only {
@@ -100,48 +119,12 @@ impl Cast {
 }
 
 impl Assignment {
-    pub fn new(node: &Subagent, model: Model) -> Self {
+    pub(crate) fn new(node: &Subagent, model: Model) -> Self {
         let scope = match node.writes {
             Writes::Nothing | Writes::Paths([]) => Scope::Nothing,
             Writes::Anything => Scope::Anything,
             Writes::Paths(paths) => Scope::Paths(paths.iter().map(|&path| path.into()).collect()),
         };
-        Self { role: node.role.into(), scope, model }
-    }
-}
-
-impl Scope {
-    /// Absolute, and with links resolved as far as they exist, which is how git names files.
-    pub fn paths(&self, home: &Path) -> Vec<PathBuf> {
-        let resolved = |path: PathBuf| {
-            let mut known = path.ancestors().filter_map(|start| {
-                Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?))
-            });
-            known.next().unwrap_or_else(|| path.clone()).components().collect()
-        };
-        match self {
-            Self::Nothing => Vec::new(),
-            Self::Anything => vec!["/".into()],
-            Self::Paths(paths) => paths.iter().map(|path| resolved(home.join(path))).collect(),
-        }
-    }
-
-    /// What the model is told.
-    fn rule(&self, home: &Path) -> Option<String> {
-        match self {
-            Self::Anything => None,
-            Self::Nothing => {
-                Some("In this task you only read. Change no file, not even by a command.".into())
-            }
-            Self::Paths(_) => {
-                let paths = self.paths(home);
-                let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-                Some(format!(
-                    "In this task you may create and change files only at these paths, also when \
-                     you use a command: {}",
-                    paths.join(", ")
-                ))
-            }
-        }
+        Self { role: node.role.into(), scope: Some(scope), model }
     }
 }

@@ -2,20 +2,20 @@
 
 mod cast;
 mod checkout;
+mod scope;
 mod watch;
 
 use std::{fs, path::PathBuf, pin::pin, time::Duration};
 
-pub(crate) use cast::{Assignment, Cast, Scope};
+pub(crate) use cast::Cast;
 pub(crate) use watch::{Watch, Watches};
 
 use crate::{
     Json,
-    agent::Model,
     contract::{self, Brief, Expected, Line, Seat},
     engine::{Step, Stop, working_directory},
     journal::{Accepted, Event},
-    machine::{Parts, Reply, Subagent, Validate},
+    machine::{Assignment, Parts, Reply, Subagent, Validate},
 };
 
 /// An agent that takes longer than this to exit has its output saved first.
@@ -39,7 +39,7 @@ pub(crate) async fn delegate(
     let (ledger, home) = (step.ledger, step.place.cx.cwd());
     let (role, scope) = line.cast.hold(&assignment, home).map_err(Stop::Failed)?;
     let cwd = working_directory(home.join(cwd.unwrap_or_default())).map_err(Stop::failed)?;
-    let model: Model = role.model.clone().or(&ledger.model());
+    let model = role.model.clone().or(&ledger.model());
 
     let owned = scope.paths(home);
     let _claim = ledger.watches.claim(owned.clone());

@@ -9,8 +9,8 @@ use std::{
     },
 };
 
-use super::{Scope, checkout::Snapshot};
-use crate::{agent::Role, blocking::Lock, engine::Step};
+use super::checkout::Snapshot;
+use crate::{agent::Role, blocking::Lock, engine::Step, machine::Scope};
 
 /// How many files an error names.
 const FILES_NAMED: usize = 20;
@@ -45,7 +45,11 @@ impl Watch {
             return kept;
         }
         let bundle = ledger.runs.bundle(&ledger.host.run_id);
-        owned.extend(bundle.and_then(|bundle| bundle.parent()?.canonicalize().ok()));
+        // Runs write their own files, which may lie in the checkout or even around it.
+        if let Some(bundle) = bundle.and_then(|bundle| bundle.canonicalize().ok()) {
+            let runs = bundle.parent().filter(|runs| !cwd.starts_with(runs));
+            owned.push(runs.unwrap_or(&bundle).into());
+        }
         let (excused, writer) = (ledger.watches.follow(owned), *scope != Scope::Nothing);
         let unchecked =
             |why: &_| ledger.warn(format!("`{node_id}` is not checked for edits: {why}"));
