@@ -1,0 +1,9 @@
+//! Subagents: their roles, their handoffs and what they may change.
+#![cfg(feature = "agents")]
+
+mod checkout;
+mod files;
+mod handoffs;
+mod search;
+mod stand_in;
+mod tasks;
