@@ -33,6 +33,8 @@ pub struct Flags {
     pub script: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     pub runs_dir: Option<PathBuf>,
+    pub roles: Vec<PathBuf>,
+    pub trust_project: bool,
     pub no_sync: bool,
     pub json: bool,
     pub quiet: bool,
@@ -72,6 +74,8 @@ fn flags(mut matches: ArgMatches) -> Flags {
         script: matches.remove_one("script"),
         cwd: matches.remove_one("cwd"),
         runs_dir: matches.remove_one("runs-dir").or(default_runs_dir),
+        roles: matches.remove_many("roles").into_iter().flatten().collect(),
+        trust_project: matches.get_flag("trust-project"),
         no_sync: matches.get_flag("no-sync"),
         json: matches.get_flag("json"),
         quiet: matches.get_flag("quiet"),
@@ -111,7 +115,7 @@ fn grammar(workflow: &'static Definition) -> clap::Command {
         ])
 }
 
-fn shared_flags() -> [Arg; 7] {
+fn shared_flags() -> [Arg; 9] {
     let path = |name, value, help| option(name, value, help).value_parser(value_parser!(PathBuf));
     [
         option("agent", "NAME", "The coding agent to use, such as pi [env: WORKFLOW_AGENT]")
@@ -119,6 +123,8 @@ fn shared_flags() -> [Arg; 7] {
         path("script", "FILE", "Take the agent's submissions from a JSON file"),
         path("cwd", "DIR", "The directory that the run works in"),
         path("runs-dir", "DIR", "Where runs are kept [env: WORKFLOW_RUNS_DIR]"),
+        path("roles", "DIR", "Add a folder of subagents' roles").action(ArgAction::Append),
+        switch("trust-project", "Use the roles in the project's .workflows/roles and .pi/agents"),
         switch("no-sync", "Go faster, and survive a killed process but not a power cut"),
         switch("json", "Print the result as JSON"),
         switch("quiet", "Show no progress"),

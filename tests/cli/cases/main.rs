@@ -6,6 +6,7 @@ mod input;
 mod listing;
 mod results;
 mod resuming;
+mod roles;
 mod sandbox;
 mod stopping;
 mod terminal;

@@ -2,6 +2,7 @@
 
 mod drive;
 mod inspect;
+mod roles;
 mod setup;
 mod stop;
 

@@ -4,7 +4,7 @@ use std::{env, path::Path};
 
 use typed_workflow_core::{self as core, Engine, journal::Settings};
 
-use super::Context;
+use super::{Context, roles};
 use crate::{
     agents::Agents,
     args::AGENT_VARIABLE,
@@ -28,6 +28,7 @@ impl Setup<'_, '_> {
     /// Reads every path that the user gave, so it comes before [`enter`](Self::enter).
     pub fn engine(&self, saved: Option<&Settings>) -> Result<Engine, Error> {
         let engine = self.with_agent(Engine::new(self.context.runs.clone()), saved)?;
+        let engine = roles::attach(engine, &self.context.flags, saved)?;
         Ok(if self.context.flags.no_sync { engine.sync(false) } else { engine })
     }
 
