@@ -75,6 +75,8 @@ fn restrictions_narrow_a_role() {
         ("permissionMode: plan", except([Edit, Write])),
         ("deny-tools: bash\nspawning: false", except([Shell, Subagent])),
         ("tools: read, mcp__db__drop\ndisallowed_tools: [mcp__db]", only([Read])),
+        ("tools: read, db_*\ndeny-tools: db_drop", only([Read])),
+        ("deny-tools: db_drop\ntools: read, db_*", only([Read])),
         ("permission: { edit: deny, bash: ask }", except([Edit, Write, Shell])),
         ("tools: read\npermission: { bash: { 'rm *': deny } }", only([Read])),
     ] {

@@ -157,6 +157,17 @@ async fn what_would_stop_a_later_task_stops_the_run_before_its_first() {
 }
 
 #[tokio::test]
+async fn a_role_that_pins_a_model_which_the_agent_lacks_is_refused_with_the_way_out() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("pinned.md"), "---\nmodel: missing\n---").unwrap();
+    let engine = engine().0.roles(Roles::bundled().folder(dir.path()));
+    let error = single(&engine, Task::new("pinned", "go")).await.unwrap_err().to_string();
+    assert!(error.contains("The role `pinned` asks for it: set `model` on its node"), "{error}");
+    let report = single(&engine, Task::new("pinned", "go").model("other")).await.unwrap();
+    assert_eq!(replies(&report), ["go"]);
+}
+
+#[tokio::test]
 async fn an_agent_that_says_nothing_of_roles_refuses_them() {
     struct Plain;
     impl Agent for Plain {

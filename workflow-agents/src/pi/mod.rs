@@ -4,6 +4,7 @@ mod conversation;
 mod extensions;
 mod record;
 mod reply;
+mod role;
 mod rpc;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
 };
 
 pub use conversation::PiConversation;
-use typed_workflow_core::agent::{Agent, AgentError, Demands, Session};
+use typed_workflow_core::agent::{Agent, AgentError, Demands, Role, Session};
 
 use self::{extensions::Extensions, record::State, rpc::Rpc};
 use crate::{child::AgentChild, program::Program};
@@ -87,6 +88,10 @@ impl Agent for Pi {
         self.program.locate().map(drop)
     }
 
+    fn check_role(&self, role: &Role) -> Result<(), AgentError> {
+        role::check(&self.program.args, role)
+    }
+
     async fn open(&self, session: &Session) -> Result<PiConversation, AgentError> {
         let unwritable = |error| AgentError::Lost(format!("could not write pi's files: {error}"));
         let dir = session.dir().map(std::path::absolute).transpose().map_err(unwritable)?;
@@ -94,6 +99,7 @@ impl Agent for Pi {
 
         let mut command = self.program.command()?;
         command.args(["--mode", "rpc"]).args(extensions.args());
+        command.args(role::args(session, &extensions.dir).map_err(unwritable)?);
         if let Some(dir) = &dir {
             command.arg("--session-dir").arg(dir);
             if let Some(id) = session.earlier().and_then(|key| saved_session_id(key, dir)) {

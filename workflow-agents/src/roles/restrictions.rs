@@ -187,15 +187,27 @@ impl<'a> Limits<'a> {
             Some((server, _)) if server.contains(['_', '/']) => self.keep_only(built_in()),
             None if name.starts_with("mcp__") => self.keep_only(built_in()),
             Some(_) => return Err(entry.unenforceable(format!("denies the pattern `{name}`"))),
-            None => self.role.tools.remove([Tool::named(name)]),
+            None => {
+                self.role.tools.remove([Tool::named(name)]);
+                if self.role.tools.allows(&Tool::named(name)) {
+                    self.keep_only(built_in());
+                }
+            }
         }
         Ok(())
     }
 
     fn keep_only(&mut self, mut tools: BTreeSet<Tool>) {
-        tools.retain(|tool| self.role.tools.allows(tool));
+        // A pattern might cover a tool that has been denied.
+        let denies_others = matches!(self.role.tools, Tools::Except(_))
+            && self.role.tools.others().next().is_some();
+        tools.retain(|tool| self.role.tools.allows(tool) && !(denies_others && is_pattern(tool)));
         self.role.tools = Tools::Only(tools);
     }
+}
+
+fn is_pattern(tool: &Tool) -> bool {
+    matches!(tool, Tool::Other(name) if name.contains('*'))
 }
 
 /// In opencode's maps, one word stands for every way to change a file.

@@ -68,10 +68,26 @@ pub enum Tools {
 impl Tools {
     /// Whether `tool` is in the set.
     pub fn allows(&self, tool: &Tool) -> bool {
-        match self {
-            Self::Only(tools) => tools.contains(tool),
-            Self::Except(tools) => !tools.contains(tool),
-        }
+        let (Self::Only(listed) | Self::Except(listed)) = self;
+        let is_listed = match tool {
+            Tool::Other(name) => self.others().any(|pattern| covers(pattern, name)),
+            _ => listed.contains(tool),
+        };
+        is_listed == matches!(self, Self::Only(_))
+    }
+
+    /// Whether any tool is not in the set.
+    pub fn is_restricted(&self) -> bool {
+        *self != Self::default()
+    }
+
+    /// The names of the listed tools that are [`Tool::Other`].
+    pub fn others(&self) -> impl Iterator<Item = &str> {
+        let (Self::Only(listed) | Self::Except(listed)) = self;
+        listed.iter().filter_map(|tool| match tool {
+            Tool::Other(name) => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// Takes `tools` out of the set.
@@ -87,6 +103,12 @@ impl Tools {
     pub(crate) fn are_harmless(&self) -> bool {
         matches!(self, Self::Only(tools) if tools.iter().all(Tool::is_harmless))
     }
+}
+
+/// `mcp__db` and `mcp__db__*` both stand for all the tools of that server.
+fn covers(pattern: &str, name: &str) -> bool {
+    let rest = name.strip_prefix(pattern.trim_end_matches('*'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("__") || pattern.ends_with('*'))
 }
 
 /// Every tool.

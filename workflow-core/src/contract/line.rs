@@ -106,7 +106,7 @@ impl Line {
             return Ok(());
         }
         match self.connect(ledger).await {
-            Err(unfit @ AgentError::Unfit(_)) => return Err(unfit),
+            Err(AgentError::Unfit(why)) => return Err(AgentError::Unfit(self.cast.explain(why))),
             started if converses => self.false_start = started.err(),
             _ => self.close().await,
         }

@@ -97,6 +97,24 @@ impl Cast {
         Ok(scope)
     }
 
+    /// Adds the way out to an agent's refusal of a model, if a role asked for that.
+    pub fn explain(&self, refusal: String) -> String {
+        let is_named = |choice: &Option<String>| {
+            choice.as_ref().is_some_and(|choice| refusal.contains(&format!("`{choice}`")))
+        };
+        let pinned = self.roles.values().find_map(|role| {
+            let keys = [("model", &role.model.name), ("thinking", &role.model.thinking)];
+            Some((&role.name, keys.into_iter().find(|(_, choice)| is_named(choice))?.0))
+        });
+        match pinned {
+            Some((role, key)) => format!(
+                "{refusal}. The role `{role}` asks for it: set `{key}` on its node, or \
+                 `{key}: inherit` in its file"
+            ),
+            None => refusal,
+        }
+    }
+
     /// The role and what it may change, once its node has had its say. Neither widens the other.
     pub fn hold(&self, assignment: &Assignment, home: &Path) -> Result<(Role, Scope), String> {
         let unknown = || format!("the role `{}` was not found", assignment.role);

@@ -17,7 +17,7 @@ const SOURCES: [(&str, &str); 2] =
 
 /// The extensions, written where pi can load them.
 pub(super) struct Extensions {
-    dir: PathBuf,
+    pub dir: PathBuf,
     /// The title of the bridge's dialogs. It is random, so no other extension's can share it.
     pub channel: String,
     _temporary: Option<TempDir>,
