@@ -81,6 +81,7 @@ async fn a_journal_cut_at_any_byte_resumes_correctly_or_is_refused_clearly() {
     let whole = fs::read(&trace).unwrap();
     let first_event = whole.iter().position(|byte| *byte == b'\n').unwrap();
     for cut in 0..whole.len() - 1 {
+        fs::remove_file(&trace).unwrap();
         fs::write(&trace, &whole[..cut]).unwrap();
         let (engine, world) = tour_engine(Engine::new(engine.runs().clone()));
         let resumed = engine.resume::<Tour>(&run_id).await;

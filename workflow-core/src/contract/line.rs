@@ -32,6 +32,8 @@ pub(crate) struct Line {
     conversation: Option<Box<dyn AnyConversation>>,
     /// The conversation has had no prompt from this process, and is not yet in the journal.
     unused: bool,
+    /// Kept until a turn has surely delivered it.
+    recap: Option<String>,
     /// Why the agent did not start ahead of time, for the first step that needs it.
     false_start: Option<AgentError>,
     /// The agent failed to start or went away, and has not been back since.
@@ -62,6 +64,7 @@ impl Line {
             seat: None,
             conversation: None,
             unused: false,
+            recap: None,
             false_start: None,
             lost: false,
         }
@@ -118,8 +121,10 @@ impl Line {
         if self.conversation.is_none() {
             Box::pin(self.connect(ledger)).await?;
         }
-        let recap = if self.unused { Box::pin(self.introduce(ledger)).await? } else { None };
-        Ok(Opening { tool_name: self.conversation()?.tool_name().into(), recap })
+        if self.unused {
+            self.recap = Box::pin(self.introduce(ledger)).await?;
+        }
+        Ok(Opening { tool_name: self.conversation()?.tool_name().into(), recap: self.recap.clone() })
     }
 
     async fn connect(&mut self, ledger: &Ledger) -> Result<(), AgentError> {
@@ -175,8 +180,10 @@ impl Line {
 
     pub(super) async fn turn(&mut self, turn: &Turn<'_>) -> Result<String, AgentError> {
         let reply = guarded(self.conversation()?.turn(turn)).await;
-        if let Err(AgentError::Lost(_)) = reply {
-            self.hang_up().await;
+        match reply {
+            Ok(_) => self.recap = None,
+            Err(AgentError::Lost(_)) => self.hang_up().await,
+            Err(_) => {}
         }
         reply
     }

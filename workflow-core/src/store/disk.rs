@@ -168,8 +168,9 @@ impl Hold for Bundle {
     fn cache(&self, summary: &Summary) {
         let write = || {
             let cache = Cache { trace: fingerprint(&self.trace.metadata()?), summary };
-            let mut file =
-                private().write(true).create(true).truncate(true).open(self.dir.join(SUMMARY))?;
+            // Truncating the old one would make ext4 flush the new.
+            let _ = fs::remove_file(self.dir.join(SUMMARY));
+            let mut file = private().write(true).create_new(true).open(self.dir.join(SUMMARY))?;
             file.write_all(&serde_json::to_vec(&cache)?)
         };
         let _: io::Result<()> = write();
