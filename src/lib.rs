@@ -12,15 +12,17 @@ pub use typed_workflow_agents as agents;
 pub use typed_workflow_cli::{CommandLine, main, main_with};
 
 /// Declares a workflow, and checks its graph while it compiles.
+///
+#[doc = include_str!("../docs/language.md")]
 #[macro_export]
 macro_rules! workflow {
     ($($workflow:tt)*) => {
-        $crate::__workflow! { $crate $($workflow)* }
+        $crate::expand_workflow! { $crate $($workflow)* }
     };
 }
 
 #[doc(hidden)]
-pub use typed_workflow_macros::workflow as __workflow;
+pub use typed_workflow_macros::workflow as expand_workflow;
 
 /// What nearly every file with a workflow in it needs.
 pub mod prelude {
@@ -41,8 +43,12 @@ pub mod __private {
     };
 
     pub use crate::{
-        AgentNode, CallNode, Cx, Data, Needs, Outcome, Result, ShellResult, Workflow,
+        AgentNode, CallNode, Cx, Needs, Outcome, Result, ShellResult, Workflow,
         agent::Model,
-        machine::{eval::*, fit::*, *},
+        machine::{
+            self, Arm, Command, Definition, Edge, History, Kind, Latest, Machine, Next, Node,
+            Pending, Shape, Slot, Target, Text, Timeout, To, When, Work, boot, read, schemars,
+            serde,
+        },
     };
 }

@@ -7,6 +7,7 @@ mod closures;
 mod edges;
 mod people;
 mod shell;
+mod texts;
 
 use serde_json::Value;
 use typed_workflow::{Needs, Report, prelude::*};

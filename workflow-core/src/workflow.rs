@@ -35,10 +35,7 @@ pub type OutputOf<W> = <W as Workflow>::Output;
     message = "the workflow `{Self}` needs its `deps`, but is given `{D}`",
     note = "hand them over with `Engine::deps` or `main_with`; a workflow that calls it declares the same `deps`"
 )]
-pub trait Needs<D> {
-    #[doc(hidden)]
-    const CHECK: () = ();
-}
+pub trait Needs<D> {}
 
 /// A value that can be saved in a journal and read back.
 #[diagnostic::on_unimplemented(

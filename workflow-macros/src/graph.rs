@@ -10,8 +10,8 @@ use proc_macro2::Span;
 use crate::{
     errors::{Errors, nearest},
     model::{
-        Attributes, Destination, Edge, Form, Keys, Kind, Mode, Node, Origin, Outcome, Read, Target,
-        Workflow,
+        Attributes, DataType, Destination, Edge, Form, Keys, Kind, Mode, Node, Origin, Outcome,
+        Read, Target, Workflow,
     },
     names::Name,
 };
@@ -229,6 +229,31 @@ impl Graph {
         };
         let unused = read.name.text.strip_prefix('_').filter(|_| read.form == Form::Parameter);
         named(&read.name.text).or_else(|| named(unused?))
+    }
+
+    /// The first field in a hole and the fields that there are, if it is not one of them and
+    /// `source` has a generated type. rustc finds the others, but cannot suggest a name in a string.
+    pub fn unknown_field<'a>(
+        &self,
+        read: &'a Read,
+        source: Source,
+    ) -> Option<(&'a str, Vec<String>)> {
+        let written = read.fields.split('.').nth(1)?.trim_end_matches('?').trim_start_matches("r#");
+        let ty = match source {
+            Source::Input => &self.workflow.settings.input,
+            Source::Node(node) => &self.nodes()[node].keys.output,
+            _ => return None,
+        };
+        let known: Vec<_> = match (source, ty) {
+            (Source::Node(node), _) if self.nodes()[node].keys.choices.is_some() => {
+                vec![self.nodes()[node].keys.choice_field().text, "reason".to_owned()]
+            }
+            (_, Some(DataType::Inline { fields, .. })) => {
+                fields.iter().map(|field| Name::new(&field.name).text).collect()
+            }
+            _ => return None,
+        };
+        (!known.iter().any(|field| field == written)).then_some((written, known))
     }
 
     fn declare(&mut self, node: Node) {

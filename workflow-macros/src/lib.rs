@@ -12,6 +12,8 @@ mod graph;
 mod model;
 mod names;
 mod parse;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use proc_macro2::TokenStream;

@@ -367,7 +367,8 @@ pub enum Destination {
 /// A `match`, or a `fail` as one arm with no pattern.
 pub struct Route {
     pub keyword: Ident,
-    pub scrutinee: Option<TokenStream>,
+    /// With the span of the braces that follow it.
+    pub scrutinee: Option<(TokenStream, Span)>,
     pub arms: Vec<Arm>,
     /// The variables in the scrutinee and guards. Those that name something readable are reads.
     pub mentions: Vec<Read>,
@@ -379,6 +380,8 @@ pub struct Arm {
     /// With its guard.
     pub pattern: TokenStream,
     pub target: Target,
+    /// Of its last token.
+    pub end: Span,
 }
 
 pub enum Target {

@@ -124,7 +124,10 @@ impl Line {
         if self.unused {
             self.recap = Box::pin(self.introduce(ledger)).await?;
         }
-        Ok(Opening { tool_name: self.conversation()?.tool_name().into(), recap: self.recap.clone() })
+        Ok(Opening {
+            tool_name: self.conversation()?.tool_name().into(),
+            recap: self.recap.clone(),
+        })
     }
 
     async fn connect(&mut self, ledger: &Ledger) -> Result<(), AgentError> {

@@ -1,6 +1,6 @@
 //! Evaluation of a node's closures and texts.
 
-use std::{pin::Pin, time::Duration};
+use std::pin::Pin;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -53,28 +53,6 @@ pub fn fail(message: impl FnOnce() -> Result<String>) -> Next {
 /// Reads the `reason` beside a choice, for which models often send null.
 pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
-#[diagnostic::on_unimplemented(
-    message = "a `timeout` closure gives a `Duration` or an `Option<Duration>`, not `{Self}`",
-    label = "try `Duration::from_secs(..)`"
-)]
-pub trait IntoTimeout {
-    fn into_timeout(self) -> Option<Duration>;
-}
-
-#[diagnostic::do_not_recommend]
-impl IntoTimeout for Duration {
-    fn into_timeout(self) -> Option<Duration> {
-        Some(self)
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl IntoTimeout for Option<Duration> {
-    fn into_timeout(self) -> Option<Duration> {
-        self
-    }
 }
 
 /// A text with holes, part way through being filled.

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::{is_reserved, paths::CutOff};
 use crate::{
-    errors::{Errors, list, suggest},
+    errors::{Errors, list, nearest, suggest},
     graph::{Graph, Link, When},
     model::{Destination, Kind, Node, Target},
+    names::Name,
 };
 
 pub fn edges_name_known_nodes(graph: &Graph, errors: &mut Errors) {
@@ -20,8 +22,7 @@ pub fn edges_name_known_nodes(graph: &Graph, errors: &mut Errors) {
 
 /// `start` begins a path, and `end` and `fail` finish one.
 pub fn terminals_stand_in_their_place(graph: &Graph, errors: &mut Errors) {
-    let is =
-        |name: &crate::names::Name, word| name.text == word && graph.node_named(word).is_none();
+    let is = |name: &Name, word| name.text == word && graph.node_named(word).is_none();
     let workflow = &graph.workflow;
     for edge in &workflow.edges {
         for origin in &edge.origins {
@@ -157,22 +158,30 @@ pub fn nodes_have_a_way_on(graph: &Graph, errors: &mut Errors) {
     if graph.is_partial {
         return;
     }
-    for (index, node) in steps(graph).filter(|(_, node)| !super::is_reserved(&node.name)) {
-        let name = &node.name;
-        let is_entered = || graph.links.iter().any(|link| link.nodes().any(|to| to == index));
+    let entered: HashSet<_> = graph.links.iter().flat_map(Link::nodes).collect();
+    let cut_off = CutOff::find(graph).explained;
+    let cut_off: Vec<_> = cut_off.iter().map(|&node| &graph.nodes()[node].name).collect();
+    let hint = if cut_off.is_empty() {
+        String::new()
+    } else {
+        format!(" (no path reaches {} yet)", list(&cut_off))
+    };
+    for (index, Node { name, .. }) in steps(graph) {
+        let has_edges = entered.contains(&index) || graph.links_from(Some(index)).next().is_some();
+        if !has_edges || is_reserved(name) {
+            continue;
+        }
         let unrouted = unrouted_choices(graph, index);
         if let Some(first) = unrouted.first() {
-            if graph.links_from(Some(index)).next().is_some() || is_entered() {
-                let (noun, all) =
-                    (if unrouted.len() == 1 { "choice" } else { "choices" }, list(&unrouted));
-                let message = format!(
-                    "`{name}` has no edge for its {noun} {all}; add `{name}.{first} -> ..;`"
-                );
-                errors.at(first.span(), message);
-            }
-        } else if !graph.links_from(Some(index)).any(Link::is_success) && is_entered() {
+            let noun = if unrouted.len() == 1 { "choice" } else { "choices" };
+            let all = list(&unrouted);
             let message = format!(
-                "nothing says what follows when `{name}` succeeds; add `{name} -> end;` or an edge to another node"
+                "`{name}` has no edge for its {noun} {all}; add `{name}.{first} -> ..;`{hint}"
+            );
+            errors.at(first.span(), message);
+        } else if !graph.links_from(Some(index)).any(Link::is_success) {
+            let message = format!(
+                "nothing says what follows when `{name}` succeeds; add `{name} -> end;` or an edge to another node{hint}"
             );
             errors.at(name.span(), message);
         }
@@ -180,7 +189,7 @@ pub fn nodes_have_a_way_on(graph: &Graph, errors: &mut Errors) {
 }
 
 /// The choices that no edge is for, unless an edge for an unknown choice may be meant for one.
-pub fn unrouted_choices(graph: &Graph, node: usize) -> Vec<&crate::names::Name> {
+pub fn unrouted_choices(graph: &Graph, node: usize) -> Vec<&Name> {
     let all = graph.nodes()[node].keys.choices.iter().flatten().map(|choice| &choice.name);
     let mut unrouted: Vec<_> = all.collect();
     let known = choices(&graph.nodes()[node]);
@@ -189,7 +198,7 @@ pub fn unrouted_choices(graph: &Graph, node: usize) -> Vec<&crate::names::Name> 
             When::Choice(written) if known.contains(&written.as_str()) => {
                 unrouted.retain(|choice| choice.text != *written);
             }
-            When::Choice(written) => match crate::errors::nearest(written, known.iter().copied()) {
+            When::Choice(written) => match nearest(written, known.iter().copied()) {
                 Some(meant) => unrouted.retain(|choice| choice.text != meant),
                 None => unrouted.clear(),
             },

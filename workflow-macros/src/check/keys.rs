@@ -4,6 +4,7 @@ use crate::{
     errors::{Errors, suggest},
     graph::Graph,
     model::{Answer, Closure, Kind, Node, Target, Text, Time},
+    tokens::span_of,
 };
 
 pub fn required_keys_are_given(graph: &Graph, errors: &mut Errors) {
@@ -79,7 +80,7 @@ pub fn limits_let_a_run_proceed(graph: &Graph, errors: &mut Errors) {
         && steps.to_string() == "0"
     {
         let message = "with `max_steps: 0` no step could run; raise it, or leave it out for 100";
-        errors.at(crate::tokens::span_of(steps), message);
+        errors.at(span_of(steps), message);
     }
     for keys in graph.nodes().iter().map(|node| &node.keys) {
         if let (Some(Time::None), Some(key)) = (&keys.duration, keys.given("duration")) {

@@ -29,6 +29,7 @@ const RULES: &[fn(&Graph, &mut Errors)] = &[
     paths::nodes_are_reachable,
     paths::endings_are_reachable,
     reads::reads_are_safe,
+    reads::holes_name_fields,
     scripts::holes_stay_out_of_scripts,
 ];
 

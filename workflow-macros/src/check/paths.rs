@@ -6,32 +6,56 @@ use super::{edges::unrouted_choices, is_reserved};
 use crate::{
     errors::{Errors, list},
     graph::{Goal, Graph, Link},
-    model::Kind,
+    model::{Kind, Node},
 };
 
-/// Reports only the first node of each part that is cut off.
 pub fn nodes_are_reachable(graph: &Graph, errors: &mut Errors) {
-    if graph.is_partial || graph.links_from(None).next().is_none() {
-        return;
+    for node in CutOff::find(graph).unexplained {
+        let name = &graph.nodes()[node].name;
+        let message = format!(
+            "no path from `start` reaches `{name}`; add an edge that leads to it, or remove it"
+        );
+        errors.at(name.span(), message);
     }
-    let arrows = Arrows::new(graph, |_| true);
-    let mut reached = reach(&arrows.forward, graph.links_from(None).flat_map(Link::nodes));
-    // A missing edge out of a reached node is reported, and is probably the edge that would lead in.
-    let has_loose_end = reached.ones().any(|node| is_loose_end(graph, node));
-    while let Some(node) = reached.zeroes().next().filter(|_| !errors.is_full()) {
-        let first =
-            farthest_group(&arrows.backward, &arrows.forward, node).ones().next().unwrap_or(node);
-        reached.union_with(&reach(&arrows.forward, [first]));
-        let node = &graph.nodes()[first];
-        let is_wired =
-            graph.links_from(Some(first)).next().is_some() || node.kind == Kind::Checkpoint;
-        if node.kind != Kind::Broken && !is_reserved(&node.name) && !(has_loose_end && is_wired) {
-            let name = &node.name;
-            let message = format!(
-                "no path from `start` reaches `{name}`; add an edge that leads to it, or remove it"
-            );
-            errors.at(name.span(), message);
+}
+
+/// The first node of each part of the graph that `start` does not reach.
+#[derive(Default)]
+pub struct CutOff {
+    /// Edges that are known to be missing could lead to all of these.
+    pub explained: Vec<usize>,
+    unexplained: Vec<usize>,
+}
+
+impl CutOff {
+    pub fn find(graph: &Graph) -> Self {
+        if graph.is_partial || graph.links_from(None).next().is_none() {
+            return Self::default();
         }
+        let arrows = Arrows::new(graph, |_| true);
+        let mut reached = reach(&arrows.forward, graph.links_from(None).flat_map(Link::nodes));
+        let mut firsts = Vec::new();
+        while let Some(node) = reached.zeroes().next() {
+            let group = farthest_group(&arrows.backward, &arrows.forward, node);
+            let first = group.ones().next().unwrap_or(node);
+            reached.union_with(&reach(&arrows.forward, [first]));
+            let Node { kind, name, .. } = &graph.nodes()[first];
+            firsts.extend((*kind != Kind::Broken && !is_reserved(name)).then_some(first));
+        }
+        firsts.sort_unstable();
+        let loose_ends = (0..graph.nodes().len())
+            .filter(|node| !firsts.contains(node) && is_loose_end(graph, *node));
+        let missing_edges: usize =
+            loose_ends.map(|node| unrouted_choices(graph, node).len().max(1)).sum();
+        let is_wired = |&node: &usize| {
+            graph.links_from(Some(node)).next().is_some()
+                || graph.nodes()[node].kind == Kind::Checkpoint
+        };
+        let (explained, unexplained): (Vec<_>, _) = firsts.iter().copied().partition(is_wired);
+        if explained.len() > missing_edges {
+            return Self { explained: Vec::new(), unexplained: firsts };
+        }
+        Self { explained, unexplained }
     }
 }
 
@@ -82,8 +106,8 @@ fn may_end(graph: &Graph, node: usize) -> bool {
 
 fn is_loose_end(graph: &Graph, node: usize) -> bool {
     let goes_on = graph.links_from(Some(node)).any(Link::is_success);
-    graph.nodes()[node].kind != Kind::Checkpoint
-        && !(goes_on && unrouted_choices(graph, node).is_empty())
+    let needs_edges = !matches!(graph.nodes()[node].kind, Kind::Checkpoint | Kind::Broken);
+    needs_edges && (!goes_on || !unrouted_choices(graph, node).is_empty())
 }
 
 /// The neighbours of each node.

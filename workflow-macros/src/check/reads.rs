@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::is_reserved;
 use crate::{
-    errors::{Errors, nearest},
+    errors::{Errors, nearest, suggest},
     flow::Flow,
     graph::{Graph, Link, Place, Source},
     model::{Form, Kind, Mode, Read},
@@ -22,6 +22,22 @@ pub fn reads_are_safe(graph: &Graph, errors: &mut Errors) {
             && reported.insert((format!("{:?}", read.name.span()), message.clone()))
         {
             errors.at(read.name.span(), message);
+        }
+    }
+}
+
+pub fn holes_name_fields(graph: &Graph, errors: &mut Errors) {
+    for (place, read) in graph.reads() {
+        let unknown =
+            graph.source(read, place).and_then(|source| graph.unknown_field(read, source));
+        if let Some((field, known)) = unknown {
+            let known: Vec<_> = known.iter().map(String::as_str).collect();
+            let fix = if known.is_empty() {
+                "it has none".to_owned()
+            } else {
+                suggest(field, &known, "it has")
+            };
+            errors.at(read.name.span(), format!("`{}` has no field `{field}`; {fix}", read.name));
         }
     }
 }
@@ -115,7 +131,7 @@ impl Checker<'_> {
                 _ => format!("read it as {optional}"),
             }
         } else if facts.ran.contains(node) {
-            format!("it has no output on any path to {here}, so read `failure` or remove the read")
+            format!("that is so on every path to {here}, so read `failure` instead")
         } else {
             format!("it never runs before {here}, so remove the read or change the edges")
         };

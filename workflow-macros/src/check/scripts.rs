@@ -65,7 +65,7 @@ const INTERPRETERS: &[Interpreter] = &[
         script_flags: "c",
         long_script_flags: &[],
         script_is_operand: false,
-        value_flags: "WX",
+        value_flags: "WXm",
         long_value_flags: &[],
         example: r#""import sys; print(sys.argv[1])", "#,
     },
@@ -164,6 +164,9 @@ impl Interpreter {
                 let value = if is_joined { Some(argument) } else { arguments.next() };
                 if flags[at..].starts_with(is_script_flag) {
                     scripts.extend(value);
+                } else if self.names.contains(&"python") && flags[at..].starts_with('m') {
+                    // The rest are the module's arguments.
+                    return None;
                 }
             } else {
                 break Some(argument);

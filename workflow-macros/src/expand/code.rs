@@ -50,7 +50,7 @@ impl Expander<'_> {
         );
         quote!({
             #output
-            let mut __text = __rt::Template::default();
+            let mut __text = __rt::machine::eval::Template::default();
             #(__text #pieces;)*
             __text.finish()?
         })
@@ -71,7 +71,13 @@ impl Expander<'_> {
             }
             None => quote!(let __value: #ty = #body;),
         };
-        let body = quote!(#body #[allow(unreachable_code)] return __rt::Ok(__value););
+        // The body may be a `todo!()`.
+        let body = quote! {
+            #[allow(clippy::diverging_sub_expression)]
+            #body
+            #[allow(unreachable_code)]
+            return __rt::Ok(__value);
+        };
         self.evaluate(closure, closure.is_async, &quote!(__rt::Result<#ty>), &body, context)
     }
 
@@ -115,16 +121,18 @@ impl Expander<'_> {
         );
         let reads = closure.parameters.iter().map(|Parameter { pattern, ty, read }| {
             let (value, ty) = (self.read(read, context.place), ty.iter());
-            quote_spanned!(generated_at(read.name.span())=> let #pattern #(: #ty)* = #value;)
+            let is_unused = read.name.text.starts_with('_');
+            let lint = is_unused.then(|| quote!(#[allow(clippy::no_effect_underscore_binding)]));
+            quote_spanned!(generated_at(read.name.span())=> #lint let #pattern #(: #ty)* = #value;)
         });
         let bindings = quote!(#given #(#reads)*);
         let span = generated_at(closure.returns.as_ref().map_or(closure.span, span_of));
         let result = if is_async {
             // An async block cannot declare its type, but takes that of its first `return`.
             quote_spanned! {span=>
-                __rt::sendable(async move {
+                __rt::machine::eval::sendable(async move {
                     if false {
-                        return __rt::unknown::<#returns>();
+                        return __rt::machine::eval::unknown::<#returns>();
                     }
                     #bindings
                     #body
@@ -132,7 +140,7 @@ impl Expander<'_> {
                 .await
             }
         } else {
-            quote_spanned!(span=> __rt::call(|| -> #returns { #bindings #body }))
+            quote_spanned!(span=> __rt::machine::eval::call(|| -> #returns { #bindings #body }))
         };
         quote_spanned!(span=> { #output #result? })
     }
@@ -152,7 +160,12 @@ impl Expander<'_> {
         let span = generated_at(read.name.span());
         let has_deps = self.graph.workflow.settings.deps.is_some();
         let is_hole = read.form == Form::Hole;
-        let Some(source) = self.graph.source(read, place) else { return self.unknown_value() };
+        let source = self.graph.source(read, place);
+        let Some(source) =
+            source.filter(|source| self.graph.unknown_field(read, *source).is_none())
+        else {
+            return self.unknown_value();
+        };
         match (source, read.mode) {
             (Source::Node(node), mode) => {
                 let mut slot = slot(node);
@@ -169,7 +182,7 @@ impl Expander<'_> {
             }
             (Source::Cx, Mode::Required) if !is_hole => quote_spanned!(span=> __cx),
             (Source::Failure, Mode::Required) => {
-                quote_spanned!(span=> __rt::required_failure(__cx))
+                quote_spanned!(span=> __rt::machine::eval::required_failure(__cx))
             }
             (Source::Failure, Mode::Optional) => quote_spanned!(span=> __rt::read::failure(__cx)),
             (Source::Status, _) => quote_spanned!(span=> __rt::read::status(__cx)),
@@ -207,7 +220,7 @@ impl Expander<'_> {
                 value = quote_spanned!(span=> #value.as_ref()?);
             }
         }
-        quote_spanned!(span=> .hole(|| __rt::Some(__rt::Hole::render(&#value))))
+        quote_spanned!(span=> .hole(|| __rt::Some(__rt::machine::eval::Hole::render(&#value))))
     }
 }
 

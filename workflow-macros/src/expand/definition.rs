@@ -2,9 +2,9 @@
 
 use heck::ToKebabCase;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 
-use super::{Expander, alias, code::block, docs::label, respan, work::optional};
+use super::{Expander, alias, child, code::block, docs::label, work::optional};
 use crate::{
     graph::{Goal, Link, Stop, When},
     model::{Kind, Node, Outcome, Text, Time},
@@ -16,7 +16,7 @@ impl Expander<'_> {
         let workflow = &self.graph.workflow;
         let name = workflow.name.text.to_kebab_case();
         let about = workflow.attributes.about.trim();
-        let input = respan("__Input", &self.input_type());
+
         let max_steps = constant(workflow.settings.max_steps.as_ref(), quote!(100));
         let start = self.graph.links_from(None).next();
         let start = start.map_or_else(|| quote!(__rt::To::End), |link| self.to(link));
@@ -26,7 +26,7 @@ impl Expander<'_> {
         let arms = (0..self.graph.arms.len()).map(|route| self.arms(route));
         let nodes = indices.map(|node| self.node(node));
         quote! {
-            static __INPUT: __rt::Shape = __rt::Shape::of::<#input>();
+            static __INPUT: __rt::Shape = __rt::Shape::of::<__Input>();
             #(#shapes)*
             #(#arms)*
             static __DEFINITION: __rt::Definition = __rt::Definition {
@@ -45,7 +45,7 @@ impl Expander<'_> {
     fn shape(&self, index: usize) -> Option<TokenStream> {
         let Node { kind, keys, .. } = &self.graph.nodes()[index];
         let shape = kind.is_submitted().then(|| format_ident!("__SHAPE{index}"))?;
-        let ty = respan(&alias(index).to_string(), &self.node_type(index));
+        let ty = alias(index);
         let value = match &keys.choices {
             Some(choices) => {
                 let field = keys.choice_field().text;
@@ -70,10 +70,8 @@ impl Expander<'_> {
             Kind::Ask => quote!(Ask(&#shape)),
             Kind::Wait => quote!(Wait),
             Kind::Call => {
-                let child = self.child(index);
-                let definition =
-                    quote_spanned!(span_of(&child)=> <#child as __rt::Workflow>::definition);
-                quote!(Call(#definition))
+                let child = child(index);
+                quote!(Call(<#child as __rt::Workflow>::definition))
             }
         };
         let timeout = match &keys.timeout {

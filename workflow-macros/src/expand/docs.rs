@@ -35,7 +35,7 @@ fn destination(graph: &Graph, link: &Link) -> String {
     };
     let arms = route.arms.iter().zip(&*link.stops);
     let arms = arms.map(|(arm, stop)| format!("    {} => {},\n", label(&arm.pattern), name(stop)));
-    format!("match {} {{\n{}}}", label(scrutinee), arms.collect::<String>())
+    format!("match {} {{\n{}}}", label(&scrutinee.0), arms.collect::<String>())
 }
 
 /// Code on one line, close to how it was written.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-use super::{Expander, alias, code::Context, respan, slot};
+use super::{Expander, alias, code::Context, slot};
 use crate::{
     graph::{Place, Source},
     model::{Mode, Target, Text, Time},
@@ -36,14 +36,14 @@ impl Expander<'_> {
         let [work, route, timeout, text] = all.each_ref().map(|dispatch| &dispatch.arms);
         let functions = all.iter().map(|dispatch| &dispatch.functions);
         let (nodes, state) = (self.node_enum(), self.state());
-        let input = respan("__Input", &self.input_type());
+
         quote! {
             #nodes
             #state
 
             #[allow(unreachable_patterns, unreachable_code)]
             impl __rt::Machine for __State {
-                type Input = #input;
+                type Input = __Input;
                 type Node = __Node;
 
                 const NODES: &'static [__Node] = &[#(#paths),*];
@@ -156,7 +156,7 @@ impl Expander<'_> {
             let value = self.value(closure, &quote!(_), Context::sync(place));
             let body = quote_spanned! {generated_at(closure.body_span)=>
                 let __value = #value;
-                __rt::Ok(__rt::IntoTimeout::into_timeout(__value))
+                __rt::Ok(__rt::machine::fit::IntoTimeout::into_timeout(__value))
             };
             dispatch.add(&self.path(index), &name, &self.function(&name, place, &returns, &body));
         }
@@ -201,27 +201,29 @@ impl Expander<'_> {
     fn route(&self, id: usize) -> TokenStream {
         let (route, place) = (&self.graph.workflow.routes[id], Place::Route(id));
         let stops = route.arms.iter().zip(&*self.graph.arms[id]);
+        // rustc offers to add a missing arm after the last one, so each ends where the user's does.
         let nexts = stops.map(|(arm, stop)| match (&arm.target, self.index(stop)) {
             (Target::Fail(Some(text)), _) => {
                 let text = self.text(text, Context::sync(place));
-                quote!(__rt::fail(|| __rt::Ok(#text)))
+                let message = quote!(|| __rt::Ok(#text));
+                quote_spanned!(arm.end=> __rt::machine::eval::fail(#message))
             }
-            (_, Some(index)) => quote!(__rt::Next::Node(#index)),
-            _ => quote!(__rt::Next::End),
+            (_, Some(index)) => quote_spanned!(arm.end=> __rt::Next::Node(#index)),
+            _ => quote_spanned!(arm.end=> __rt::Next::End),
         });
-        let Some(scrutinee) = &route.scrutinee else { return nexts.collect() };
+        let Some((scrutinee, braces)) = &route.scrutinee else { return nexts.collect() };
         let bindings = self.graph.mentions(id).map(|read| {
             let (name, value) = (read.name.as_field(), self.read(read, place));
             name.map(|name| quote!(#[allow(unused_variables)] let #name = #value;))
         });
-        let (keyword, patterns) = (&route.keyword, route.arms.iter().map(|arm| &arm.pattern));
+        // Lints would advise an `if`, which an edge cannot be.
+        let keyword = quote_spanned!(generated_at(route.keyword.span())=> match);
+        let patterns = route.arms.iter().map(|arm| &arm.pattern);
         let lost = route
             .has_lost_arms
             .then(|| quote!(#[allow(unreachable_patterns)] _ => __rt::Next::End));
-        quote! {
-            #(#bindings)*
-            #keyword #scrutinee { #(#patterns => #nexts,)* #lost }
-        }
+        let arms = quote_spanned!(*braces=> { #(#patterns => #nexts,)* #lost });
+        quote!(#(#bindings)* #keyword #scrutinee #arms)
     }
 
     /// Holds the node's name for the sake of backtraces.

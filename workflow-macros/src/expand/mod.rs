@@ -3,6 +3,7 @@
 //! Public types stand where the macro was called, since a generated module could not see the
 //! types of an enclosing function. All else is inside one `const _`, where `__rt` is the runtime.
 
+mod bounds;
 mod code;
 mod definition;
 mod docs;
@@ -13,7 +14,7 @@ mod types;
 mod work;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 
 use self::{output::Exit, types::TypeNames};
 use crate::{
@@ -21,7 +22,6 @@ use crate::{
     errors::Errors,
     graph::Graph,
     model::{DataType, Kind},
-    tokens::span_of,
 };
 
 pub fn workflow(graph: &Graph, facade: TokenStream, errors: Errors) -> TokenStream {
@@ -43,7 +43,7 @@ pub fn workflow(graph: &Graph, facade: TokenStream, errors: Errors) -> TokenStre
     let first_error = errors.next().map(|error| {
         quote! {
             #[allow(non_camel_case_types, dead_code)]
-            type #unknown = #error;
+            type #unknown = #runtime::machine::fit::Checked<(), { #error }>;
         }
     });
     let (docs, lints) = (&workflow.attributes.docs, &workflow.attributes.others);
@@ -92,23 +92,6 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    /// Each type is spelled out once, so a misspelt one is one error, and a user's type may be
-    /// called `Output`.
-    fn aliases(&self) -> TokenStream {
-        let (input, output) = (self.input_type(), self.output_type());
-        let deps = self.deps().unwrap_or_else(|| quote!(()));
-        let nodes = (0..self.graph.nodes().len()).map(|node| {
-            let (alias, ty) = (alias(node), self.node_type(node));
-            quote!(#[allow(dead_code)] type #alias = #ty;)
-        });
-        quote! {
-            type __Input = #input;
-            type __Output = #output;
-            type __Deps = #deps;
-            #(#nodes)*
-        }
-    }
-
     /// `None` for a workflow that can run with any.
     fn deps(&self) -> Option<TokenStream> {
         match self.graph.workflow.settings.deps.as_ref()? {
@@ -121,17 +104,14 @@ impl Expander<'_> {
         let name = self.name;
         let needs = match self.deps() {
             Some(_) => quote!(impl __rt::Needs<__Deps> for #name {}),
-            None => quote!(impl<__D> __rt::Needs<__D> for #name {}),
+            None => quote!(impl<AnyDeps> __rt::Needs<AnyDeps> for #name {}),
         };
-        let input = respan("__Input", &self.input_type());
-        let output = respan("__Output", &self.output_type());
-        let deps = respan("__Deps", &self.deps().unwrap_or_default());
         let handles = (0..self.graph.nodes().len()).filter_map(|node| self.handle(node));
         quote! {
             impl __rt::Workflow for #name {
-                type Input = #input;
-                type Output = #output;
-                type Deps = #deps;
+                type Input = __Input;
+                type Output = __Output;
+                type Deps = __Deps;
 
                 fn definition() -> &'static __rt::Definition {
                     &__DEFINITION
@@ -155,7 +135,7 @@ impl Expander<'_> {
             Kind::Agent | Kind::Decision | Kind::Broken => {
                 (quote!(__rt::AgentNode), quote!(#output))
             }
-            Kind::Call => (quote!(__rt::CallNode), self.child(index)),
+            Kind::Call => (quote!(__rt::CallNode), child(index).into_token_stream()),
             _ => return None,
         };
         let doc = format!("Names the {} `{text}` in a `Script`.", node.kind.name());
@@ -163,11 +143,6 @@ impl Expander<'_> {
             #[doc = #doc]
             pub const #ident: #handle<#workflow, #ty> = #handle::new(#text);
         })
-    }
-
-    /// The workflow that a `call` runs.
-    fn child(&self, node: usize) -> TokenStream {
-        self.graph.nodes()[node].keys.workflow.clone().unwrap_or_else(|| self.unknown_type())
     }
 
     fn unknown_type(&self) -> TokenStream {
@@ -178,7 +153,7 @@ impl Expander<'_> {
     /// Stands for a value that a mistake has left out.
     fn unknown_value(&self) -> TokenStream {
         let unknown = &self.unknown;
-        quote!(__rt::unknown::<#unknown>())
+        quote!(__rt::machine::eval::unknown::<#unknown>())
     }
 
     /// The node's variant of `__Node`, at `span` so that an editor can go from there to the node.
@@ -202,14 +177,12 @@ fn alias(node: usize) -> Ident {
     format_ident!("__Output{node}")
 }
 
+/// The alias of the workflow that a `call` runs.
+fn child(node: usize) -> Ident {
+    format_ident!("__Child{node}")
+}
+
 /// The field of `__State` that holds a node's output.
 fn slot(node: usize) -> Ident {
     format_ident!("slot{node}")
-}
-
-/// An alias, placed so that an unmet bound is blamed on the type that it stands for.
-fn respan(alias: &str, ty: &TokenStream) -> TokenStream {
-    let span = span_of(ty);
-    let alias = Ident::new(alias, span);
-    quote_spanned!(span=> #alias)
 }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 
-use super::{Expander, alias, types::distinct};
+use super::{Expander, alias, bounds::Bound, types::distinct};
 use crate::{
     graph::{Goal, Graph, Link, When},
-    model::{Kind, Outcome},
+    model::{DataType, Kind, Outcome},
     tokens::generated_at,
 };
 
@@ -53,7 +53,9 @@ impl Expander<'_> {
             (Some(output), _) => self.declared(output, own),
             (None, []) if self.is_broken => self.unknown_type(),
             (None, []) => quote!(()),
-            (None, [only]) => only.giver().map_or_else(|| quote!(()), |node| self.node_type(node)),
+            (None, [only]) => {
+                only.giver().map_or_else(|| quote!(()), |node| alias(node).into_token_stream())
+            }
             (None, _) => quote!(#own),
         }
     }
@@ -77,13 +79,17 @@ impl Expander<'_> {
                 let doc = format!("`{name}` did not succeed, and its `on` edge led to `end`.");
                 return Some(quote!(#[doc = #doc] #[serde(rename = #tag)] #variant));
             }
-            let (variant, tag, mut ty) = (variant(""), &name.text, self.node_type(index));
-            if node.kind == Kind::Call {
+            let (variant, tag, ty) = (variant(""), &name.text, self.node_type(index));
+            let field = match (node.kind, &node.keys.output) {
                 // The child's output may hold this very enum.
-                ty = quote!(::std::boxed::Box<#ty>);
-            }
+                (Kind::Call, _) => quote!(::std::boxed::Box<#ty>),
+                (_, Some(DataType::Named(_))) => {
+                    self.part(&TokenStream::new(), &ty, Bound::SavedPart)
+                }
+                _ => ty,
+            };
             let doc = format!("`{name}` led to `end`.");
-            Some(quote!(#[doc = #doc] #[serde(rename = #tag)] #variant(#ty)))
+            Some(quote!(#[doc = #doc] #[serde(rename = #tag)] #variant(#field)))
         });
         let variants: Vec<_> = variants.collect();
         let start = self.exits[0].link.from.is_none().then(|| {
@@ -106,9 +112,9 @@ impl Expander<'_> {
             Some(node) => {
                 let mut given = alias(node);
                 given.set_span(exit.span);
-                quote_spanned!(exit.span=> const _: () = <#given as __rt::EndsRunOf<__Output>>::CHECK;)
+                quote_spanned!(exit.span=> const _: usize = <#given as __rt::machine::fit::Gives<__Output>>::CHECK;)
             }
-            None => quote_spanned!(exit.span=> const _: () = <__Output as __rt::NoOutput>::CHECK;),
+            None => quote_spanned!(exit.span=> const _: usize = <__Output as __rt::machine::fit::NoOutput>::CHECK;),
         });
         checks.collect()
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-use super::Expander;
+use super::{Expander, bounds::Bound};
 use crate::{
     data::derives,
     graph::Graph,
@@ -18,6 +18,9 @@ pub struct TypeNames {
     pub output: Ident,
     /// For each node, its `<W><Node>` and its `<W><Node>Choice`, whether or not they are defined.
     pub nodes: Vec<(Ident, Ident)>,
+    workflow: String,
+    /// What follows the workflow's name in each of these, and nothing for the workflow itself.
+    suffixes: HashSet<String>,
 }
 
 impl TypeNames {
@@ -38,7 +41,14 @@ impl TypeNames {
             };
             (own, choice)
         });
-        Self { nodes: nodes.collect(), input, output }
+        let nodes = nodes.collect();
+        Self { input, output, nodes, workflow: workflow.text.clone(), suffixes: taken }
+    }
+
+    pub fn is_generated(&self, name: &Ident) -> bool {
+        name.to_string()
+            .strip_prefix(&self.workflow)
+            .is_some_and(|suffix| self.suffixes.contains(suffix))
     }
 }
 
@@ -90,8 +100,15 @@ impl Expander<'_> {
             |ty: &Option<DataType>, name: &Ident, docs: &TokenStream, about: String| match ty {
                 Some(DataType::Inline { attributes, fields }) => {
                     let docs = if attributes.docs.is_empty() { docs } else { &attributes.docs };
-                    let head = self.head(docs, &about, shown.contains(&name.to_string()));
-                    self.structure(&head, attributes, name, fields)
+                    let with_schema = shown.contains(&name.to_string());
+                    let bound = if with_schema { Bound::SubmittedPart } else { Bound::SavedPart };
+                    self.structure(
+                        &self.head(docs, &about, with_schema),
+                        attributes,
+                        name,
+                        fields,
+                        bound,
+                    )
                 }
                 Some(DataType::Broken) => self.broken_type(name),
                 _ => TokenStream::new(),
@@ -181,6 +198,7 @@ impl Expander<'_> {
         attributes: &Attributes,
         name: &Ident,
         fields: &[Field],
+        bound: Bound,
     ) -> TokenStream {
         let (visibility, others) = (&self.graph.workflow.visibility, &attributes.others);
         let (mut declarations, mut defaults, mut values) = (Vec::new(), Vec::new(), Vec::new());
@@ -196,7 +214,17 @@ impl Expander<'_> {
                 let path = format!("{name}::{function}");
                 quote!(#[serde(default = #path)])
             });
-            declarations.push(quote!(#docs #others #default pub #ident: #ty));
+            let start = quote!(#docs #others #default pub #ident:);
+            // With `#[serde(with = ..)]` or the like, the type may need none of the traits.
+            let is_customised = idents(others.clone()).any(|word| {
+                let word = word.to_string();
+                word.ends_with("with") || word.starts_with("skip") && word != "skip_serializing_if"
+            });
+            declarations.push(if is_customised {
+                quote!(#start #ty,)
+            } else {
+                self.part(&start, &ty, bound)
+            });
         }
         let is_derived = idents(others.clone()).any(|word| word == "Default");
         let default = (values.len() == fields.len() && !is_derived).then(|| {
@@ -213,7 +241,7 @@ impl Expander<'_> {
         quote! {
             #head
             #others
-            #visibility struct #name { #(#declarations),* }
+            #visibility struct #name { #(#declarations)* }
             #defaults
             #default
         }
@@ -237,7 +265,7 @@ impl Expander<'_> {
             .iter()
             .map(|choice| Ident::new(&choice.name.variant(), generated_at(choice.name.span())))
             .collect();
-        let reason = format!("{runtime}::reason");
+        let reason = format!("{runtime}::machine::eval::reason");
         quote! {
             #head
             #[derive(::core::cmp::PartialEq, ::core::cmp::Eq)]

@@ -1,13 +1,13 @@
 //! A node's keys as an expression of type `Work`, for an async block.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-use super::{Expander, alias, code::Context, definition::constant};
+use super::{Expander, alias, child, code::Context, definition::constant};
 use crate::{
     graph::Place,
     model::{Answer, Closure, Command, Keys, Kind, Text, Time},
-    tokens::span_of,
+    tokens::{generated_at, span_of},
 };
 
 impl Expander<'_> {
@@ -135,7 +135,7 @@ impl<'a> Step<'a> {
             }
             Answer::Text(text, span) => {
                 let text = self.text(text);
-                quote_spanned!(*span=> ::core::convert::From::<::std::string::String>::from(#text))
+                quote_spanned!(generated_at(*span)=> ::core::convert::From::from(#text))
             }
             Answer::Value(closure) => self.value(closure, output),
         });
@@ -153,21 +153,20 @@ impl<'a> Step<'a> {
     }
 
     fn call(&self) -> TokenStream {
-        let child = self.expander.child(self.index);
+        let mut child = child(self.index);
+        let span = self.keys.workflow.as_ref().map_or_else(Span::call_site, span_of);
+        child.set_span(span);
         let input = match &self.keys.input {
             Some(closure) => self.value(closure, &quote!(Input)),
             None if self.keys.has_strays || self.keys.given("input").is_some() => {
                 self.expander.unknown_value()
             }
-            None => quote_spanned!(span_of(&child)=> <Input as __rt::NoInput>::VALUE),
-        };
-        let checks = quote_spanned! {span_of(&child)=>
-            type Input = <#child as __rt::Workflow>::Input;
-            const _: () = <#child as __rt::Needs<__Deps>>::CHECK;
+            None => quote_spanned!(span=> <Input as __rt::machine::fit::NoInput>::VALUE),
         };
         quote!({
-            #checks
-            __rt::Work::Call(__rt::encode_input::<Input>(#input)?)
+            type Input = <#child as __rt::Workflow>::Input;
+            const _: usize = <#child as __rt::machine::fit::CallableWith<__Deps>>::CHECK;
+            __rt::Work::Call(__rt::machine::eval::encode_input::<Input>(#input)?)
         })
     }
 
@@ -177,13 +176,13 @@ impl<'a> Step<'a> {
         optional(closure.map(|closure| {
             let checked =
                 self.expander.fallible(closure, output, Context::sync(self.context.place));
-            quote!(__rt::#wrapper::<#output>(move |__given| __rt::Ok(#checked)))
+            quote!(__rt::machine::eval::#wrapper::<#output>(move |__given| __rt::Ok(#checked)))
         }))
     }
 
     fn encoded(&self, value: &TokenStream) -> TokenStream {
         let output = &self.output;
-        quote!(__rt::encode_output::<#output>(#value)?)
+        quote!(__rt::machine::eval::encode_output::<#output>(#value)?)
     }
 
     fn required(&self, text: Option<&Text>) -> TokenStream {

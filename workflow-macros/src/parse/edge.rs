@@ -101,7 +101,8 @@ impl Parser<'_> {
             let route = match name.text.as_str() {
                 "match" if !is_bare => Some(self.match_route(name.ident.clone(), cursor)?),
                 "fail" if !is_bare => {
-                    let arm = Arm { pattern: TokenStream::new(), target: self.fail(cursor, &[]) };
+                    let target = self.fail(cursor, &[]);
+                    let arm = Arm { pattern: TokenStream::new(), target, end: cursor.last };
                     Some(route(name.ident.clone(), None, vec![arm]))
                 }
                 _ => None,
@@ -148,7 +149,7 @@ impl Parser<'_> {
             return self.refuse(keyword.span(), message);
         }
         let mut variables = free_variables(scrutinee);
-        let mut route = route(keyword, Some(stream(scrutinee)), Vec::new());
+        let mut route = route(keyword, Some((stream(scrutinee), cursor.last)), Vec::new());
         let mut arms = Cursor::new(&tokens, cursor.last);
         while !arms.is_empty() {
             if let Some(arm) = self.arm(&mut arms, &mut variables) {
@@ -195,10 +196,11 @@ impl Parser<'_> {
                 Target::Name(name)
             }
         };
+        let end = cursor.last;
         if !(cursor.eat(",") || cursor.is_empty()) {
             return self.refuse(cursor.span(), "expected `,` before this");
         }
-        Some(Arm { pattern: stream(head), target })
+        Some(Arm { pattern: stream(head), target, end })
     }
 
     /// The text after `fail`, whose holes may name what the arm's pattern has `bound`.
@@ -234,6 +236,6 @@ fn chained(node: Name) -> Vec<Origin> {
     vec![Origin { node, choice: None, is_chained: true }]
 }
 
-fn route(keyword: Ident, scrutinee: Option<TokenStream>, arms: Vec<Arm>) -> Route {
+fn route(keyword: Ident, scrutinee: Option<(TokenStream, Span)>, arms: Vec<Arm>) -> Route {
     Route { keyword, scrutinee, arms, mentions: Vec::new(), has_lost_arms: false }
 }

@@ -1,0 +1,97 @@
+//! The time from an edit to the result of `cargo check`, and the macro's own share of it.
+//!
+//! `cargo bench --bench compile_time`
+
+use std::{
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    time::{Duration, Instant},
+};
+
+fn main() {
+    let project = Project::create();
+    println!("nodes   check   macro alone   share");
+    for (nodes, rounds) in [(5, 9), (100, 5), (1_000, 3)] {
+        let check =
+            project.median(rounds, true, |edit| format!("workflow! {{ {} }}", source(nodes, edit)));
+        // Where a type belongs, rustc runs the macro and stops at the first token that it gives.
+        let stopped_after = |name: &str| {
+            project.median(rounds, false, |edit| {
+                format!("type Stop = {name}! {{ {} }};", source(nodes, edit))
+            })
+        };
+        let own = stopped_after("workflow").saturating_sub(stopped_after("ignore"));
+        let (check, own) = (check.as_secs_f64(), own.as_secs_f64());
+        println!("{nodes:>5} {check:>6.2}s {own:>12.3}s {:>6.0}%", 100.0 * own / check);
+    }
+}
+
+/// A chain of agents with inline outputs, each reading the one before, in one review loop.
+fn source(nodes: usize, edit: usize) -> String {
+    let (mut body, mut chain) = (String::new(), String::from("start"));
+    for node in 1..nodes {
+        let read = if node == 1 {
+            format!("{{input.task}} {edit}")
+        } else {
+            format!("{{step{}.summary}}", node - 1)
+        };
+        let output = "{ summary: String, passed: bool }";
+        writeln!(body, "agent step{node} {{ prompt: \"Go on from {read}\", output: {output} }}")
+            .unwrap();
+        write!(chain, " -> step{node}").unwrap();
+    }
+    format!(
+        "pub Chain {{
+            input: {{ task: String }},
+            {body}
+            decision review {{ prompt: \"Review it.\", choices: [clean, again] }}
+            {chain} -> review;
+            review.again -> step1;
+            review.clean -> end;
+        }}"
+    )
+}
+
+/// A user's crate, with the default profile and `typed-workflow` as its one dependency.
+struct Project(PathBuf);
+
+impl Project {
+    fn create() -> Self {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-time");
+        fs::create_dir_all(dir.join("src")).unwrap();
+        let manifest = format!(
+            "[package]\nname = \"chain\"\nedition = \"2024\"\n[workspace]\n\
+             [dependencies]\ntyped-workflow = {{ path = {root:?} }}\n"
+        );
+        fs::write(dir.join("Cargo.toml"), manifest).unwrap();
+        fs::copy(root.join("Cargo.lock"), dir.join("Cargo.lock")).unwrap();
+        Self(dir)
+    }
+
+    /// The first check is not timed, since it builds the dependencies and the incremental cache.
+    fn median(&self, rounds: usize, compiles: bool, code: impl Fn(usize) -> String) -> Duration {
+        let mut times: Vec<_> =
+            (0..=rounds).map(|edit| self.check(&code(edit), compiles)).collect();
+        times[1..].sort();
+        times[1 + rounds / 2]
+    }
+
+    fn check(&self, code: &str, compiles: bool) -> Duration {
+        let prelude = "pub use typed_workflow::prelude::*;
+            #[macro_export] macro_rules! ignore { ($($token:tt)*) => { struct } }";
+        fs::write(self.0.join("src/lib.rs"), format!("{prelude}\n{code}\n")).unwrap();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["check", "--message-format=short", "--target-dir=target"]).current_dir(&self.0);
+        let started = Instant::now();
+        let output = cargo.output().unwrap();
+        let elapsed = started.elapsed();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let is_as_planned =
+            if compiles { output.status.success() } else { stderr.contains("expected type") };
+        assert!(is_as_planned, "{stderr}");
+        elapsed
+    }
+}

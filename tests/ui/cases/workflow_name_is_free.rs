@@ -1,0 +1,9 @@
+use typed_workflow::prelude::*;
+
+workflow! {
+    Resume {
+        start -> end;
+    }
+}
+
+fn main() {}
