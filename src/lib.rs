@@ -8,6 +8,8 @@ pub use typed_workflow_macros::data;
 #[cfg(feature = "agents")]
 pub use typed_workflow_agents as agents;
 
+#[cfg(feature = "agents")]
+pub use typed_workflow_agents::Handoff;
 #[cfg(feature = "cli")]
 pub use typed_workflow_cli::{CommandLine, main, main_with};
 
@@ -28,6 +30,8 @@ pub use typed_workflow_macros::workflow as expand_workflow;
 pub mod prelude {
     pub use std::time::Duration;
 
+    #[cfg(feature = "agents")]
+    pub use crate::Handoff;
     pub use crate::{
         Cx, Engine, Failure, InputOf, Outcome, Result, Script, ShellResult, Status, Workflow,
         workflow,
@@ -43,7 +47,7 @@ pub mod __private {
     };
 
     pub use crate::{
-        AgentNode, CallNode, Cx, Needs, Outcome, Result, ShellResult, Workflow,
+        AgentNode, CallNode, Cx, Failure, Json, Needs, Outcome, Result, ShellResult, Workflow,
         agent::Model,
         machine::{
             self, Arm, Command, Definition, Edge, History, Kind, Latest, Machine, Next, Node,
@@ -51,4 +55,13 @@ pub mod __private {
             serde,
         },
     };
+
+    #[cfg(feature = "agents")]
+    pub use typed_workflow_agents::{Handoff, compact, subagent};
+
+    /// Without the agents there are no handoffs.
+    #[cfg(not(feature = "agents"))]
+    pub fn compact(_: &Json) -> Option<String> {
+        None
+    }
 }

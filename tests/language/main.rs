@@ -7,6 +7,7 @@ mod closures;
 mod edges;
 mod people;
 mod shell;
+mod subagents;
 mod texts;
 
 use serde_json::Value;

@@ -14,6 +14,6 @@ mod tasks;
 pub use handoff::{FileRef, Handoff, HandoffVersion};
 pub use pi::{Pi, PiConversation};
 pub use roles::{RoleError, RoleFile, Roles};
-#[doc(hidden)]
-pub use subagent::subagent;
 pub use tasks::{Chain, Parallel, Task, TaskReport, TaskResult, chain, parallel, single};
+#[doc(hidden)]
+pub use {handoff::compact, subagent::subagent};

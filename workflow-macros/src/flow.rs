@@ -1,7 +1,8 @@
 //! Which outputs exist where.
 //!
 //! A success edge gives its node an output and an `on` edge takes that output away. Nothing else
-//! changes one, so a fixed point over bit sets is exact: each fact has a real path behind it.
+//! changes one, except that the members of a `parallel` may each have failed or not unless it
+//! succeeded without `keep_going`. So a fixed point over bit sets is exact: each fact has a real path behind it.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -68,13 +69,13 @@ impl<'a> Flow<'a> {
     }
 
     pub fn reaches(&self, node: usize) -> bool {
-        self.entries[node].is_some()
+        self.entries[self.graph.step_of(node)].is_some()
     }
 
     /// `None` for a place that no path reaches.
     pub fn at(&self, place: Place) -> Option<Facts> {
         if let Place::Node(node) = place {
-            return self.entries[node].clone();
+            return self.entries[self.graph.step_of(node)].clone();
         }
         let each = self.arrivals(place).iter().filter_map(|link| self.after(link));
         each.reduce(|all, facts| all.merged(&facts))
@@ -82,7 +83,7 @@ impl<'a> Flow<'a> {
 
     pub fn arrivals(&self, place: Place) -> &[&'a Link] {
         match place {
-            Place::Node(node) => &self.arrivals[node],
+            Place::Node(node) => &self.arrivals[self.graph.step_of(node)],
             Place::Route(route) => &self.arrivals[self.entries.len() + route],
             Place::Title | Place::Present => &[],
         }
@@ -90,12 +91,18 @@ impl<'a> Flow<'a> {
 
     /// A shortest path from `start` to `place` that leaves `node` with no output.
     pub fn path_without(&self, node: usize, place: Place) -> Vec<&'a Link> {
+        let step = Some(self.graph.step_of(node));
+        let place = match place {
+            Place::Node(reader) => Place::Node(self.graph.step_of(reader)),
+            other => other,
+        };
         // A state is a place in the graph and whether `node` has an output there.
         let mut came_by = vec![[None; 2]; self.entries.len()];
         let mut queue = VecDeque::from([(None, false)]);
         while let Some((from, had_output)) = queue.pop_front() {
             for link in self.links_from(from) {
-                let has_output = if from == Some(node) { link.is_success() } else { had_output };
+                let has_output =
+                    if from == step { self.surely_gives(link, node) } else { had_output };
                 let arrives = link.route.is_some_and(|route| place == Place::Route(route))
                     || link.nodes().any(|to| place == Place::Node(to));
                 if arrives && !has_output {
@@ -133,6 +140,20 @@ impl<'a> Flow<'a> {
         facts.always.set(node, link.is_success());
         facts.sometimes.set(node, link.is_success());
         facts.ran.insert(node);
+        for &member in self.graph.members(node) {
+            facts.always.set(member, self.surely_gives(link, member));
+            facts.sometimes.insert(member);
+            facts.ran.insert(member);
+        }
         Some(facts)
+    }
+
+    /// Whether taking `link` proves that `node`, its origin or a member of that, has an output.
+    fn surely_gives(&self, link: &Link, node: usize) -> bool {
+        let may_have_failed = self
+            .graph
+            .parent(node)
+            .is_some_and(|parent| self.graph.nodes()[parent].keys.keep_going);
+        link.is_success() && !may_have_failed
     }
 }

@@ -26,11 +26,14 @@ pub struct Graph {
     pub arms: Vec<Rc<[Stop]>>,
     /// The unknown names in edges, each with the name that it was taken for.
     pub unknown: Vec<(Name, Option<String>)>,
+    /// The members that edges name, each with its `parallel`.
+    pub members_in_edges: Vec<(Name, Name)>,
     /// Later declarations of a name, which are otherwise left out.
     pub repeated: Vec<Name>,
     /// An edge may be missing only because of a mistake that has been reported.
     pub is_partial: bool,
     index: HashMap<String, usize>,
+    members: HashMap<usize, Vec<usize>>,
     /// The links out of each node, and last those out of `start`.
     outgoing: Vec<Vec<usize>>,
 }
@@ -88,6 +91,7 @@ pub enum Source {
     Cx,
     Failure,
     Previous,
+    Item,
     Status,
     Output,
 }
@@ -139,12 +143,19 @@ impl Graph {
             unknown: Vec::new(),
             repeated: Vec::new(),
             index: HashMap::new(),
+            members: HashMap::new(),
+            members_in_edges: Vec::new(),
             outgoing: Vec::new(),
         };
         for node in nodes {
             graph.declare(node);
         }
         let declared = graph.nodes().len();
+        for node in 0..declared {
+            if let Some(parent) = graph.parent(node) {
+                graph.members.entry(parent).or_default().push(node);
+            }
+        }
         for route in &routes {
             let stops = route.arms.iter().map(|arm| match &arm.target {
                 Target::Name(name) => graph.stop(name),
@@ -173,6 +184,22 @@ impl Graph {
 
     pub fn node_named(&self, name: &str) -> Option<usize> {
         self.index.get(name).copied()
+    }
+
+    /// The `parallel` that a node is a member of.
+    pub fn parent(&self, node: usize) -> Option<usize> {
+        let parent = self.node_named(&self.nodes()[node].parent.as_ref()?.text)?;
+        // The name may have been declared twice, and stand for some other node.
+        (parent < node && self.nodes()[parent].kind == Kind::Parallel).then_some(parent)
+    }
+
+    pub fn members(&self, node: usize) -> &[usize] {
+        self.members.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// The node on a run's path of which this one is part, which is itself unless it is a member.
+    pub fn step_of(&self, node: usize) -> usize {
+        self.parent(node).map_or(node, |parent| self.step_of(parent))
     }
 
     pub fn links_from(&self, node: Option<usize>) -> impl Iterator<Item = &Link> {
@@ -225,6 +252,7 @@ impl Graph {
             "cx" => Some(Source::Cx),
             "failure" => Some(Source::Failure),
             "previous" => Some(Source::Previous),
+            "item" => Some(Source::Item),
             _ => None,
         };
         let unused = read.name.text.strip_prefix('_').filter(|_| read.form == Form::Parameter);
@@ -241,7 +269,9 @@ impl Graph {
         let written = read.fields.split('.').nth(1)?.trim_end_matches('?').trim_start_matches("r#");
         let ty = match source {
             Source::Input => &self.workflow.settings.input,
-            Source::Node(node) => &self.nodes()[node].keys.output,
+            Source::Node(node) if self.nodes()[node].keys.given("each").is_none() => {
+                &self.nodes()[node].keys.output
+            }
             _ => return None,
         };
         let known: Vec<_> = match (source, ty) {
@@ -314,14 +344,17 @@ impl Graph {
     /// `terminal` is whichever of `start` and `end` may stand on this side of an arrow.
     fn find(&mut self, name: &Name, terminal: &str, record: bool) -> Found {
         if let Some(node) = self.node_named(&name.text) {
-            return Found::Node(node);
+            let Some(parent) = self.nodes()[node].parent.clone() else { return Found::Node(node) };
+            self.members_in_edges.extend(record.then(|| (name.clone(), parent)));
+            return Found::Nothing;
         } else if name.text == terminal {
             return Found::Terminal;
         } else if ["start", "end", "fail"].contains(&name.text.as_str()) || self.unknown.len() > 100
         {
             return Found::Nothing;
         }
-        let declared = self.nodes().iter().filter(|node| node.kind != Kind::Broken);
+        let declared =
+            self.nodes().iter().filter(|node| node.kind != Kind::Broken && node.parent.is_none());
         let names = declared.map(|node| node.name.text.as_str()).chain([terminal]);
         let near = nearest(&name.text, names).map(str::to_owned);
         if record {
@@ -331,7 +364,13 @@ impl Graph {
             return self.node_named(&near).map_or(Found::Terminal, Found::Node);
         }
         let (attributes, keys) = (Attributes::default(), Keys::default());
-        self.declare(Node { attributes, kind: Kind::Broken, name: name.clone(), keys });
+        self.declare(Node {
+            attributes,
+            kind: Kind::Broken,
+            name: name.clone(),
+            keys,
+            parent: None,
+        });
         Found::Node(self.nodes().len() - 1)
     }
 

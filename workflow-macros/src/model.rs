@@ -42,6 +42,23 @@ pub struct Node {
     pub kind: Kind,
     pub name: Name,
     pub keys: Keys,
+    /// The `parallel` that it is a member of.
+    pub parent: Option<Name>,
+}
+
+impl Node {
+    /// Whether an agent or a person writes the output, and so is shown its schema.
+    pub fn is_submitted(&self) -> bool {
+        let is_typed = self.keys.output.is_some() || self.keys.choices.is_some();
+        matches!(self.kind, Kind::Agent | Kind::Decision | Kind::Ask)
+            || self.kind == Kind::Subagent && is_typed
+    }
+
+    /// The choices that edges can follow.
+    pub fn branches(&self) -> &[Choice] {
+        let is_one_step = self.parent.is_none() && self.keys.given("each").is_none();
+        self.keys.choices.as_deref().filter(|_| is_one_step).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +71,8 @@ pub enum Kind {
     Checkpoint,
     Ask,
     Wait,
+    Subagent,
+    Parallel,
     Call,
     /// The node is undeclared or its kind is no kind. No rule applies to it.
     Broken,
@@ -61,7 +80,7 @@ pub enum Kind {
 
 impl Kind {
     /// Each kind with its name and its own keys.
-    pub const ALL: [(Self, &str, &[&str]); 9] = [
+    pub const ALL: [(Self, &str, &[&str]); 11] = [
         (Self::Agent, "agent", &["prompt", "output", "validate", "model", "thinking"]),
         (Self::Decision, "decision", &["prompt", "choices", "field", "model", "thinking"]),
         (Self::Compute, "compute", &["run", "output"]),
@@ -84,6 +103,15 @@ impl Kind {
         (Self::Checkpoint, "checkpoint", &["summary", "run", "output"]),
         (Self::Ask, "ask", &["prompt", "choices", "output", "default"]),
         (Self::Wait, "wait", &["duration"]),
+        (
+            Self::Subagent,
+            "subagent",
+            &[
+                "role", "prompt", "output", "choices", "field", "validate", "writes", "cwd",
+                "model", "thinking",
+            ],
+        ),
+        (Self::Parallel, "parallel", &["limit", "keep_going"]),
         (Self::Call, "call", &["workflow", "input"]),
     ];
 
@@ -97,12 +125,9 @@ impl Kind {
 
     pub fn keys(self) -> Vec<&'static str> {
         let own = Self::ALL.iter().filter(|entry| entry.0 == self).flat_map(|entry| entry.2);
-        own.chain(&["timeout", "status", "retry"]).copied().collect()
-    }
-
-    /// Whether an agent or a person writes the output, and so is shown its schema.
-    pub fn is_submitted(self) -> bool {
-        matches!(self, Self::Agent | Self::Decision | Self::Ask)
+        let repeats = matches!(self, Self::Subagent | Self::Shell | Self::Action | Self::Call);
+        let each = ["each", "limit", "keep_going"].into_iter().filter(|_| repeats);
+        own.copied().chain(each).chain(["timeout", "status", "retry"]).collect()
     }
 }
 
@@ -134,6 +159,11 @@ pub struct Keys {
     pub summary: Option<Text>,
     pub default: Option<Answer>,
     pub duration: Option<Time>,
+    pub role: Option<String>,
+    pub writes: Option<Writes>,
+    pub each: Option<Closure>,
+    pub limit: Option<TokenStream>,
+    pub keep_going: bool,
     pub workflow: Option<TokenStream>,
     pub input: Option<Closure>,
 }
@@ -163,7 +193,10 @@ impl Keys {
         .chain(self.env.iter().map(|(_, text)| text))
         .collect();
         let mut closures: Vec<_> =
-            [&self.validate, &self.run, &self.parse, &self.input].into_iter().flatten().collect();
+            [&self.validate, &self.run, &self.parse, &self.input, &self.each]
+                .into_iter()
+                .flatten()
+                .collect();
         match &self.command {
             Some(Command::List(arguments)) => texts.extend(arguments),
             Some(Command::Computed(closure)) => closures.push(closure),
@@ -208,6 +241,11 @@ pub enum Time {
     Literal(Duration),
     Constant(TokenStream),
     Computed(Closure),
+}
+
+pub enum Writes {
+    Anything,
+    Paths(Vec<String>),
 }
 
 pub enum Command {

@@ -1,11 +1,13 @@
 //! What a subagent passes on: its reply, and the gist of it in fields.
 
+mod hole;
 mod mentions;
 mod parse;
 mod render;
 
 use std::fmt;
 
+pub use hole::compact;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ use std::pin::Pin;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Next, Parse, Validate, read};
+use super::{Kind, Next, Parse, Validate, read};
 use crate::{Cx, Data, Failure, Json, Result, ShellResult};
 
 /// Gives a closure's `?` and `return` a function of their own.
@@ -55,33 +55,95 @@ pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::E
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-/// A text with holes, part way through being filled.
-pub struct Template(Result<String>);
+pub fn fits<T: Data>(output: &Json) -> serde_json::Result<()> {
+    output.decode::<T>().map(drop)
+}
 
-impl Default for Template {
-    fn default() -> Self {
-        Self(Ok(String::new()))
-    }
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an item of an `each`, because items are saved with the run",
+    label = "must give a `Vec` of owned values that are `Serialize` and `Deserialize`",
+    note = "use `String` for `&str`, and put `#[typed_workflow::data]` on a type of your own"
+)]
+pub trait Item: Data {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Data> Item for T {}
+
+pub fn encode_items<T: Item>(each: impl FnOnce() -> Result<Vec<T>>) -> Result<Vec<Json>> {
+    let unsavable = |error| format!("an item cannot be saved: {error}").into();
+    each()?.iter().map(|item| Json::encode(item).map_err(unsavable)).collect()
+}
+
+/// `_each` only gives the type.
+pub fn item<T: Item>(_each: impl FnOnce() -> Result<Vec<T>>, cx: &Cx) -> Result<T> {
+    let item = read::item(cx).ok_or("this step has no item")?;
+    Ok(item
+        .decode()
+        .map_err(|error| format!("the item does not read back as its type: {error}"))?)
+}
+
+/// Gives the text of a value that has a form of its own in a hole. Core knows of none.
+pub type Compact = fn(&Json) -> Option<String>;
+
+/// A text with holes, part way through being filled.
+pub struct Template {
+    text: Result<String>,
+    compact: Compact,
 }
 
 impl Template {
+    pub fn new(compact: Compact) -> Self {
+        Self { text: Ok(String::new()), compact }
+    }
+
     pub fn plain(&mut self, piece: &str) {
-        if let Ok(text) = &mut self.0 {
+        if let Ok(text) = &mut self.text {
             text.push_str(piece);
         }
     }
 
     /// `value` gives `None` where a `?` in the hole met nothing.
-    pub fn hole(&mut self, value: impl FnOnce() -> Option<Result<String>>) {
-        match value() {
+    pub fn hole(&mut self, value: impl FnOnce() -> Option<Result<Json>>) {
+        self.fill(value(), Self::show);
+    }
+
+    /// As [`hole`](Self::hole), for the output of a `parallel`.
+    pub fn members(&mut self, value: impl FnOnce() -> Option<Result<Json>>) {
+        self.fill(value(), Self::show_members);
+    }
+
+    pub fn previous(&mut self, cx: &Cx) {
+        let Some((node, output)) = &cx.past.previous else { return };
+        let is_parallel = matches!(cx.past.definition.nodes[*node].kind, Kind::Parallel);
+        self.fill(
+            Some(Ok(output.clone())),
+            if is_parallel { Self::show_members } else { Self::show },
+        );
+    }
+
+    pub fn finish(self) -> Result<String> {
+        self.text
+    }
+
+    fn fill(&mut self, value: Option<Result<Json>>, show: fn(&Self, &Json) -> Result<String>) {
+        match value.map(|value| show(self, &value?)) {
             Some(Ok(piece)) => self.plain(&piece),
-            Some(Err(error)) => self.0 = Err(error),
+            Some(Err(error)) => self.text = Err(error),
             None => {}
         }
     }
 
-    pub fn finish(self) -> Result<String> {
-        self.0
+    fn show(&self, value: &Json) -> Result<String> {
+        Ok((self.compact)(value).unwrap_or_else(|| value.to_text()))
+    }
+
+    fn show_members(&self, value: &Json) -> Result<String> {
+        let members = value.decode::<Option<serde_json::Map<_, _>>>()?.into_iter().flatten();
+        let shown = members.map(|(name, output)| match self.show(&Json::encode(&output)?)? {
+            text if text.is_empty() => Ok(format!("From `{name}`: (no output)")),
+            text => Ok(format!("From `{name}`:\n{text}")),
+        });
+        Ok(shown.collect::<Result<Vec<_>>>()?.join("\n\n"))
     }
 }
 
@@ -91,14 +153,12 @@ impl Template {
     note = "name one of its fields, or make the text with a closure"
 )]
 pub trait Hole {
-    fn render(&self) -> Result<String>;
+    fn render(&self) -> Result<Json>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + ?Sized> Hole for T {
-    fn render(&self) -> Result<String> {
-        Ok(Json::encode(self)
-            .map_err(|error| format!("a hole cannot be filled: {error}"))?
-            .to_text())
+    fn render(&self) -> Result<Json> {
+        Ok(Json::encode(self).map_err(|error| format!("a hole cannot be filled: {error}"))?)
     }
 }

@@ -52,9 +52,7 @@ pub trait Machine: Clone + Send + Sync + 'static {
     fn work<'a>(&'a self, node: Self::Node, cx: &'a Cx) -> Pending<'a, Work<'a>>;
 
     /// Evaluates the node's `each`.
-    fn items(&self, _node: Self::Node, _cx: &Cx) -> Result<Vec<Json>> {
-        Ok(Vec::new())
-    }
+    fn items(&self, node: Self::Node, cx: &Cx) -> Result<Vec<Json>>;
 
     /// For a machine that gives [`Work::Assigned`], to be checked before its first step.
     fn assignments(&self) -> Option<Assignments> {

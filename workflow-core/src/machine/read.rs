@@ -16,11 +16,6 @@ pub fn previous(cx: &Cx) -> Option<&Json> {
     cx.past.previous.as_ref().map(|(_, output)| output)
 }
 
-/// The node whose output [`previous`] gives. After a `parallel` that is the `parallel` itself.
-pub fn previous_node(cx: &Cx) -> Option<usize> {
-    cx.past.previous.as_ref().map(|(node, _)| *node)
-}
-
 /// Present exactly for the steps of an `each`.
 pub fn item(cx: &Cx) -> Option<&Json> {
     cx.item.as_ref()

@@ -190,7 +190,7 @@ pub fn nodes_have_a_way_on(graph: &Graph, errors: &mut Errors) {
 
 /// The choices that no edge is for, unless an edge for an unknown choice may be meant for one.
 pub fn unrouted_choices(graph: &Graph, node: usize) -> Vec<&Name> {
-    let all = graph.nodes()[node].keys.choices.iter().flatten().map(|choice| &choice.name);
+    let all = graph.nodes()[node].branches().iter().map(|choice| &choice.name);
     let mut unrouted: Vec<_> = all.collect();
     let known = choices(&graph.nodes()[node]);
     for link in graph.links_from(Some(node)) {
@@ -220,7 +220,7 @@ fn links_written_from(graph: &Graph, node: usize) -> impl Iterator<Item = &Link>
 }
 
 fn choices(node: &Node) -> Vec<&str> {
-    node.keys.choices.iter().flatten().map(|choice| choice.name.text.as_str()).collect()
+    node.branches().iter().map(|choice| choice.name.text.as_str()).collect()
 }
 
 fn destination(link: &Link) -> String {

@@ -24,9 +24,10 @@ pub fn required_keys_are_given(graph: &Graph, errors: &mut Errors) {
             Kind::Shell => &[("command", "[\"program\"]")],
             Kind::Checkpoint if has_output => &[RUN],
             Kind::Ask => &[PROMPT],
+            Kind::Subagent => &[("role", "\"scout\""), PROMPT],
             Kind::Wait => &[("duration", "30s")],
             Kind::Call => &[("workflow", "Child")],
-            Kind::Checkpoint | Kind::Broken => &[],
+            Kind::Checkpoint | Kind::Parallel | Kind::Broken => &[],
         };
         for (key, example) in required.iter().filter(|(key, _)| keys.given(key).is_none()) {
             let kind = kind.name();
@@ -39,13 +40,13 @@ pub fn required_keys_are_given(graph: &Graph, errors: &mut Errors) {
 }
 
 pub fn asks_have_one_form_of_answer(graph: &Graph, errors: &mut Errors) {
-    for Node { name, keys, .. } in graph.nodes().iter().filter(|node| node.kind == Kind::Ask) {
+    for Node { kind, name, keys, .. } in graph.nodes() {
         match (keys.given("choices"), keys.given("output")) {
             (Some(_), Some(output)) => errors.at(
                 output.span(),
-                format!("the ask `{name}` takes `choices` or an `output`, not both; remove one"),
+                format!("the {} `{name}` takes `choices` or an `output`, not both; remove one", kind.name()),
             ),
-            (None, None) if !keys.has_strays => errors.at(
+            (None, None) if *kind == Kind::Ask && !keys.has_strays => errors.at(
                 name.span(),
                 format!("the ask `{name}` does not say what an answer is; add `choices: [yes, no]` or `output: String`"),
             ),
@@ -104,6 +105,7 @@ pub fn only_what_may_wait_is_async(graph: &Graph, errors: &mut Errors) {
     for Node { kind, keys, .. } in graph.nodes() {
         refuse_async(keys.validate.as_ref(), "`validate`");
         refuse_async(keys.parse.as_ref(), "`parse`");
+        refuse_async(keys.each.as_ref(), "`each`");
         refuse_async(
             keys.run.as_ref().filter(|_| *kind == Kind::Compute),
             "a `compute` is pure and",

@@ -1,6 +1,7 @@
 //! The rules. Each reports only mistakes of its own, never what follows from another's.
 
 mod edges;
+mod groups;
 mod keys;
 mod names;
 mod paths;
@@ -26,6 +27,11 @@ const RULES: &[fn(&Graph, &mut Errors)] = &[
     edges::choice_edges_name_choices,
     edges::each_case_has_one_edge,
     edges::nodes_have_a_way_on,
+    groups::members_can_run_side_by_side,
+    groups::members_have_no_edges,
+    groups::one_writer_at_a_time,
+    groups::limits_have_something_to_limit,
+    groups::lists_make_no_choice,
     paths::nodes_are_reachable,
     paths::endings_are_reachable,
     reads::reads_are_safe,

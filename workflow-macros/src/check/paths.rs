@@ -70,7 +70,11 @@ pub fn endings_are_reachable(graph: &Graph, errors: &mut Errors) {
     while let Some(node) = settled.zeroes().next().filter(|_| !errors.is_full()) {
         let trap = farthest_group(&arrows.forward, &arrows.backward, node);
         settled.union_with(&reach(&arrows.backward, trap.ones()));
-        let names: Vec<_> = trap.ones().map(|node| &graph.nodes()[node].name).collect();
+        let names: Vec<_> = trap
+            .ones()
+            .filter(|&node| graph.parent(node).is_none())
+            .map(|node| &graph.nodes()[node].name)
+            .collect();
         let message = format!(
             "the loop through {} has no way out while its steps succeed; add a choice or a \
              `match` arm that leads to `end`, `fail` or a checkpoint",
@@ -106,7 +110,8 @@ fn may_end(graph: &Graph, node: usize) -> bool {
 
 fn is_loose_end(graph: &Graph, node: usize) -> bool {
     let goes_on = graph.links_from(Some(node)).any(Link::is_success);
-    let needs_edges = !matches!(graph.nodes()[node].kind, Kind::Checkpoint | Kind::Broken);
+    let Node { kind, parent, .. } = &graph.nodes()[node];
+    let needs_edges = !matches!(kind, Kind::Checkpoint | Kind::Broken) && parent.is_none();
     needs_edges && (!goes_on || !unrouted_choices(graph, node).is_empty())
 }
 
@@ -125,6 +130,15 @@ impl Arrows {
             for to in link.nodes() {
                 arrows.forward[from].push(to);
                 arrows.backward[to].push(from);
+            }
+        }
+        // A member is reached, and can end, exactly when its `parallel` is and can.
+        for (member, parent) in
+            (0..graph.nodes().len()).filter_map(|node| Some((node, graph.parent(node)?)))
+        {
+            for neighbours in [&mut arrows.forward, &mut arrows.backward] {
+                neighbours[parent].push(member);
+                neighbours[member].push(parent);
             }
         }
         arrows

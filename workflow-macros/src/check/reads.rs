@@ -59,6 +59,9 @@ impl Checker<'_> {
             (Source::Node(_) | Source::Failure | Source::Previous, Place::Title) => Err(format!(
                 "`title` is made before any step runs, so it cannot read `{name}`; it can read `input`, `deps` and `cx`"
             )),
+            (Source::Item, _) if !self.has_items(place) => {
+                Err("only a node with `each` has an `item`; add `each: |..| items` to the node, or remove the read".to_owned())
+            }
             (Source::Node(node), _) => self.node(node, place, read),
             (Source::Failure | Source::Previous, Place::Present) => Err(format!(
                 "`present` cannot read `{name}`; it can read `status`, `output`, `input`, `deps`, `cx` and nodes"
@@ -78,6 +81,12 @@ impl Checker<'_> {
             _ if read.mode == Mode::Required => Ok(()),
             _ => Err(format!("there is always exactly one `{name}`; read it as {}", spelling(read, Mode::Required))),
         }
+    }
+
+    fn has_items(&self, place: Place) -> bool {
+        let Place::Node(node) = place else { return false };
+        let keys = &self.graph.nodes()[node].keys;
+        keys.given("each").is_some() || keys.has_strays
     }
 
     fn unknown(&self, place: Place, read: &Read) -> String {
@@ -111,6 +120,16 @@ impl Checker<'_> {
                 "`present` also runs when the run has failed, so `{name}` may have no output; read it as {optional}"
             ));
         }
+        if let (Place::Node(reader), Some(parent)) = (place, self.graph.parent(node))
+            && reader != node
+            && self.graph.parent(reader) == Some(parent)
+        {
+            let (reader, parent) =
+                (&self.graph.nodes()[reader].name, &self.graph.nodes()[parent].name);
+            return Err(format!(
+                "`{reader}` runs at the same time as `{name}`, so it cannot read it; move `{name}` before `{parent}`, or `{reader}` after it"
+            ));
+        }
         // That either node is unreachable is a mistake of its own.
         let Some(facts) = self.flow.at(place).filter(|_| self.flow.reaches(node)) else {
             return Ok(());
@@ -136,10 +155,11 @@ impl Checker<'_> {
             format!("it never runs before {here}, so remove the read or change the edges")
         };
         let path = self.flow.path_without(node, place);
-        let what = if path.iter().any(|link| link.from == Some(node)) {
-            "has no output after"
-        } else {
-            "has not run on"
+        let step = self.graph.step_of(node);
+        let what = match path.iter().any(|link| link.from == Some(step)) {
+            true if step == node => "has no output after",
+            true => "may have failed on",
+            false => "has not run on",
         };
         Err(format!("`{name}` {what} {}; {fix}", self.show(&path, place)))
     }
@@ -200,7 +220,7 @@ impl Checker<'_> {
         };
         let mut steps: Vec<_> = path.iter().map(step).collect();
         steps.push(match place {
-            Place::Node(node) => name(node),
+            Place::Node(node) => name(self.graph.step_of(node)),
             Place::Route(route) => self.graph.workflow.routes[route].keyword.to_string(),
             Place::Title | Place::Present => String::new(),
         });

@@ -47,14 +47,14 @@ impl Expander<'_> {
             ),
             self.alias(&format_ident!("__Deps"), &deps, Some(Bound::Shared)),
         ]);
-        for (index, Node { kind, keys, .. }) in self.graph.nodes().iter().enumerate() {
+        for (index, node @ Node { kind, keys, .. }) in self.graph.nodes().iter().enumerate() {
             let (alias, child) = (alias(index), child(index));
             if *kind == Kind::Call {
                 let workflow = keys.workflow.clone().unwrap_or_else(|| self.unknown_type());
                 aliases.extend(self.alias(&child, &workflow, Some(Bound::Callable)));
                 aliases.extend(quote!(type #alias = <#child as __rt::Workflow>::Output;));
             } else {
-                let bound = if kind.is_submitted() { Bound::Submitted } else { Bound::Saved };
+                let bound = if node.is_submitted() { Bound::Submitted } else { Bound::Saved };
                 aliases.extend(self.alias(
                     &alias,
                     &self.node_type(index),

@@ -9,7 +9,7 @@ use quote::{quote, quote_spanned};
 use super::{Expander, returns, slot};
 use crate::{
     graph::{Place, Source},
-    model::{Closure, Form, Hole, Mode, Parameter, Piece, Read, Text},
+    model::{Closure, Form, Hole, Kind, Mode, Parameter, Piece, Read, Text},
     tokens::{generated_at, span_of, trees, type_name},
 };
 
@@ -44,13 +44,10 @@ impl Expander<'_> {
             Piece::Literal(literal) => quote!(.plain(#literal)),
             Piece::Hole(hole) => self.hole(hole, context.place),
         });
-        let output = self.typed_output(
-            text.reads().into_iter().filter(|read| !read.fields.is_empty()),
-            context.place,
-        );
+        let output = self.decoded(&text.reads(), context.place);
         quote!({
             #output
-            let mut __text = __rt::machine::eval::Template::default();
+            let mut __text = __rt::machine::eval::Template::new(__rt::compact);
             #(__text #pieces;)*
             __text.finish()?
         })
@@ -115,7 +112,7 @@ impl Expander<'_> {
         if is_async && !context.can_await {
             return self.unknown_value();
         }
-        let output = self.typed_output(closure.reads(), context.place);
+        let output = self.decoded(&Vec::from_iter(closure.reads()), context.place);
         let given = closure.value.as_ref().map(
             |pattern| quote_spanned!(generated_at(span_of(pattern))=> let #pattern = __given;),
         );
@@ -145,15 +142,16 @@ impl Expander<'_> {
         quote_spanned!(span=> { #output #result? })
     }
 
-    /// Decodes the run's output for those of `present`'s reads that borrow it.
-    fn typed_output<'r>(
-        &self,
-        mut reads: impl Iterator<Item = &'r Read>,
-        place: Place,
-    ) -> Option<TokenStream> {
+    /// Decodes what `reads` borrow that is kept only as JSON: an item, or the run's output.
+    fn decoded(&self, reads: &[&Read], place: Place) -> Option<TokenStream> {
         let workflow = self.name;
-        let is_read = reads.any(|read| self.graph.source(read, place) == Some(Source::Output));
-        is_read.then(|| quote!(let __output = __rt::read::output::<#workflow>(__cx)?;))
+        reads.iter().find_map(|read| match (self.graph.source(read, place)?, place) {
+            (Source::Output, _) if read.form != Form::Hole || !read.fields.is_empty() => {
+                Some(quote!(let __output = __rt::read::output::<#workflow>(__cx)?;))
+            }
+            (Source::Item, Place::Node(node)) => self.item_binding(node),
+            _ => None,
+        })
     }
 
     pub fn read(&self, read: &Read, place: Place) -> TokenStream {
@@ -186,8 +184,9 @@ impl Expander<'_> {
             }
             (Source::Failure, Mode::Optional) => quote_spanned!(span=> __rt::read::failure(__cx)),
             (Source::Status, _) => quote_spanned!(span=> __rt::read::status(__cx)),
-            (Source::Previous, _) if is_hole && read.fields.is_empty() => {
-                quote!(__rt::read::previous(__cx))
+            (Source::Item, Mode::Required) if matches!(place, Place::Node(node) if self.graph.nodes()[node].keys.each.is_some()) =>
+            {
+                quote_spanned!(span=> &__item)
             }
             (Source::Output, _) if is_hole && read.fields.is_empty() => {
                 quote!(__rt::read::final_output(__cx))
@@ -202,6 +201,14 @@ impl Expander<'_> {
     /// A method call on a `Template`.
     fn hole(&self, Hole { read, fields, local }: &Hole, place: Place) -> TokenStream {
         let span = generated_at(read.name.span());
+        let method =
+            match self.graph.source(read, place).filter(|_| local.is_none() && fields.is_empty()) {
+                Some(Source::Previous) => return quote!(.previous(__cx)),
+                Some(Source::Node(node)) if self.graph.nodes()[node].kind == Kind::Parallel => {
+                    quote!(members)
+                }
+                _ => quote!(hole),
+            };
         let (mut value, mut is_optional) = match local {
             Some(local) => (quote!(#local), false),
             None => {
@@ -220,7 +227,7 @@ impl Expander<'_> {
                 value = quote_spanned!(span=> #value.as_ref()?);
             }
         }
-        quote_spanned!(span=> .hole(|| __rt::Some(__rt::machine::eval::Hole::render(&#value))))
+        quote_spanned!(span=> .#method(|| __rt::Some(__rt::machine::eval::Hole::render(&#value))))
     }
 }
 

@@ -7,7 +7,7 @@ use quote::{format_ident, quote};
 use super::{Expander, alias, child, code::block, docs::label, work::optional};
 use crate::{
     graph::{Goal, Link, Stop, When},
-    model::{Kind, Node, Outcome, Text, Time},
+    model::{Kind, Node, Outcome, Text, Time, Writes},
     tokens::span_of,
 };
 
@@ -43,8 +43,8 @@ impl Expander<'_> {
     }
 
     fn shape(&self, index: usize) -> Option<TokenStream> {
-        let Node { kind, keys, .. } = &self.graph.nodes()[index];
-        let shape = kind.is_submitted().then(|| format_ident!("__SHAPE{index}"))?;
+        let node @ Node { keys, .. } = &self.graph.nodes()[index];
+        let shape = node.is_submitted().then(|| format_ident!("__SHAPE{index}"))?;
         let ty = alias(index);
         let value = match &keys.choices {
             Some(choices) => {
@@ -69,6 +69,11 @@ impl Expander<'_> {
             Kind::Checkpoint => quote!(Checkpoint),
             Kind::Ask => quote!(Ask(&#shape)),
             Kind::Wait => quote!(Wait),
+            Kind::Subagent => {
+                let subagent = self.subagent(index);
+                quote!(Subagent({ static SUBAGENT: __rt::machine::Subagent = #subagent; &SUBAGENT }))
+            }
+            Kind::Parallel => quote!(Parallel),
             Kind::Call => {
                 let child = child(index);
                 quote!(Call(<#child as __rt::Workflow>::definition))
@@ -89,6 +94,7 @@ impl Expander<'_> {
             let (when, to) = (when(&link.when), self.to(link));
             quote!(__rt::Edge { when: __rt::When::#when, to: #to })
         });
+        let group = self.group(index);
         let [model, thinking] = [&keys.model, &keys.thinking]
             .map(|text| optional(text.as_ref().and_then(Text::as_plain).map(|text| quote!(#text))));
         let name = &name.text;
@@ -101,10 +107,22 @@ impl Expander<'_> {
                 idempotent: #idempotent,
                 model: #model,
                 thinking: #thinking,
-                group: __rt::None,
+                group: #group,
                 edges: &[#(#edges),*],
             }
         }
+    }
+
+    fn subagent(&self, index: usize) -> TokenStream {
+        let (node, shape) = (&self.graph.nodes()[index], format_ident!("__SHAPE{index}"));
+        let role = node.keys.role.as_deref().unwrap_or_default();
+        let writes = match &node.keys.writes {
+            None => quote!(Nothing),
+            Some(Writes::Anything) => quote!(Anything),
+            Some(Writes::Paths(paths)) => quote!(Paths(&[#(#paths),*])),
+        };
+        let submits = optional(node.is_submitted().then(|| quote!(&#shape)));
+        quote!(__rt::subagent(#role, __rt::machine::Writes::#writes, #submits))
     }
 
     pub fn fixed_duration(&self, time: &Time) -> TokenStream {

@@ -13,7 +13,8 @@ pub fn outline(graph: &Graph) -> String {
         let colon = if about.is_empty() { "" } else { ": " };
         let _ = writeln!(
             text,
-            "- {} `{}`{colon}{}",
+            "{}- {} `{}`{colon}{}",
+            if node.parent.is_some() { "  " } else { "" },
             node.kind.name(),
             node.name,
             about.replace('\n', " ")

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::{Expander, alias, code::Context, slot};
 use crate::{
@@ -28,12 +28,13 @@ impl Expander<'_> {
         let slots: Vec<_> = indices.clone().map(slot).collect();
         let choices = indices.filter_map(|node| {
             let keys = &self.graph.nodes()[node].keys;
-            let field = keys.choices.as_ref().and(keys.choice_field().as_field())?;
+            let field =
+                self.graph.nodes()[node].branches().first().and(keys.choice_field().as_field())?;
             let (path, slot) = (self.path(node), slot(node));
             Some(quote!(#path => __rt::Some(self.#slot.optional()?.#field.as_str()),))
         });
-        let all = [self.works(), self.routes(), self.timeouts(), self.texts()];
-        let [work, route, timeout, text] = all.each_ref().map(|dispatch| &dispatch.arms);
+        let all = [self.works(), self.routes(), self.item_lists(), self.timeouts(), self.texts()];
+        let [work, route, items, timeout, text] = all.each_ref().map(|dispatch| &dispatch.arms);
         let functions = all.iter().map(|dispatch| &dispatch.functions);
         let (nodes, state) = (self.node_enum(), self.state());
 
@@ -66,6 +67,10 @@ impl Expander<'_> {
 
                 fn work<'a>(&'a self, __node: __Node, __cx: &'a __rt::Cx) -> __rt::Pending<'a, __rt::Work<'a>> {
                     match __node { #work }
+                }
+
+                fn items(&self, __node: __Node, __cx: &__rt::Cx) -> __rt::Result<::std::vec::Vec<__rt::Json>> {
+                    match __node { #items _ => __rt::Ok(::std::vec::Vec::new()) }
                 }
 
                 fn timeout(&self, __node: __Node, __cx: &__rt::Cx) -> __rt::Result<__rt::Option<::core::time::Duration>> {
@@ -120,7 +125,7 @@ impl Expander<'_> {
             .collect();
         let slots = (0..self.graph.nodes().len()).map(|node| {
             let kind = if histories.contains(&node) { quote!(History) } else { quote!(Latest) };
-            let (slot, ty) = (slot(node), alias(node));
+            let (slot, ty) = (slot(node), self.held(node, alias(node).into_token_stream()));
             quote!(#slot: __rt::#kind<#ty>)
         });
         quote! {
@@ -142,6 +147,25 @@ impl Expander<'_> {
                 &self.path(node),
                 &name,
                 &self.function(&name, Place::Node(node), &returns, &body),
+            );
+        }
+        dispatch
+    }
+
+    fn item_lists(&self) -> Dispatch {
+        let mut dispatch = Dispatch::default();
+        let returns = quote!(__rt::Result<::std::vec::Vec<__rt::Json>>);
+        for (index, node) in self.graph.nodes().iter().enumerate() {
+            let Some((items, each)) = self.items(index).zip(node.keys.each.as_ref()) else {
+                continue;
+            };
+            let name = self.function_name("each", index);
+            let body =
+                quote_spanned!(generated_at(each.span)=> __rt::machine::eval::encode_items(#items));
+            dispatch.add(
+                &self.path(index),
+                &name,
+                &self.function(&name, Place::Node(index), &returns, &body),
             );
         }
         dispatch

@@ -7,6 +7,7 @@ mod bounds;
 mod code;
 mod definition;
 mod docs;
+mod groups;
 mod machine;
 mod output;
 mod returns;
@@ -135,6 +136,8 @@ impl Expander<'_> {
             Kind::Agent | Kind::Decision | Kind::Broken => {
                 (quote!(__rt::AgentNode), quote!(#output))
             }
+            Kind::Subagent if node.is_submitted() => (quote!(__rt::AgentNode), quote!(#output)),
+            Kind::Subagent => (quote!(__rt::AgentNode), quote!(::std::string::String)),
             Kind::Call => (quote!(__rt::CallNode), child(index).into_token_stream()),
             _ => return None,
         };

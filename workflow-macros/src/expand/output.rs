@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
-use super::{Expander, alias, bounds::Bound, types::distinct};
+use super::{Expander, alias, bounds::Bound, groups::lent_traits, types::distinct};
 use crate::{
     graph::{Goal, Graph, Link, When},
-    model::{DataType, Kind, Outcome},
+    model::{DataType, Outcome},
     tokens::generated_at,
 };
 
@@ -53,9 +53,10 @@ impl Expander<'_> {
             (Some(output), _) => self.declared(output, own),
             (None, []) if self.is_broken => self.unknown_type(),
             (None, []) => quote!(()),
-            (None, [only]) => {
-                only.giver().map_or_else(|| quote!(()), |node| alias(node).into_token_stream())
-            }
+            (None, [only]) => only.giver().map_or_else(
+                || quote!(()),
+                |node| self.held(node, alias(node).into_token_stream()),
+            ),
             (None, _) => quote!(#own),
         }
     }
@@ -64,45 +65,72 @@ impl Expander<'_> {
         if !self.has_output_enum() {
             return TokenStream::new();
         }
-        let mut taken = HashSet::from(["Start".to_owned()]);
-        let variants = self.exits.iter().filter_map(|exit| {
-            let index = exit.link.from?;
-            let (node, name) = (&self.graph.nodes()[index], &self.graph.nodes()[index].name);
-            let mut variant = |suffix| {
-                Ident::new(
-                    &distinct(name.variant() + suffix, &mut taken),
-                    generated_at(name.span()),
-                )
-            };
-            if exit.giver().is_none() {
-                let (variant, tag) = (variant("Failed"), format!("{name} failed"));
-                let doc = format!("`{name}` did not succeed, and its `on` edge led to `end`.");
-                return Some(quote!(#[doc = #doc] #[serde(rename = #tag)] #variant));
-            }
-            let (variant, tag, ty) = (variant(""), &name.text, self.node_type(index));
-            let field = match (node.kind, &node.keys.output) {
-                // The child's output may hold this very enum.
-                (Kind::Call, _) => quote!(::std::boxed::Box<#ty>),
-                (_, Some(DataType::Named(_))) => {
-                    self.part(&TokenStream::new(), &ty, Bound::SavedPart)
+        let mut taken = HashSet::new();
+        let (mut variants, mut held, mut clones, mut debugs) = (vec![], vec![], vec![], vec![]);
+        // serde wants an untagged variant last, and `start` sorts first.
+        for exit in self
+            .exits
+            .iter()
+            .cycle()
+            .skip(usize::from(self.exits[0].link.from.is_none()))
+            .take(self.exits.len())
+        {
+            let name = exit.link.from.map(|node| &self.graph.nodes()[node].name);
+            let (label, doc, tag) = match (name, exit.giver()) {
+                (Some(name), Some(_)) => {
+                    (name.variant(), format!("`{name}` led to `end`."), Some(name.text.clone()))
                 }
-                _ => ty,
+                (Some(name), None) => (
+                    name.variant() + "Failed",
+                    format!("`{name}` did not succeed, and its `on` edge led to `end`."),
+                    Some(format!("{name} failed")),
+                ),
+                (None, _) => {
+                    ("Start".to_owned(), "`start` led straight to `end`.".to_owned(), None)
+                }
             };
-            let doc = format!("`{name}` led to `end`.");
-            Some(quote!(#[doc = #doc] #[serde(rename = #tag)] #variant(#field)))
-        });
-        let variants: Vec<_> = variants.collect();
-        let start = self.exits[0].link.from.is_none().then(|| {
-            quote!(
-                #[doc = "`start` led straight to `end`."]
-                #[serde(untagged)]
-                Start
-            )
-        });
+            let label = distinct(label, &mut taken);
+            let variant =
+                Ident::new(&label, generated_at(name.map_or(exit.span, |name| name.span())));
+            let tag = tag.map_or(quote!(untagged), |tag| quote!(rename = #tag));
+            let field = exit.giver().map(|node| self.variant_field(node, &mut held));
+            variants.push(quote!(#[doc = #doc] #[serde(#tag)] #variant #field));
+            if field.is_some() {
+                clones.push(quote!(Self::#variant(output) => Self::#variant(::core::clone::Clone::clone(output))));
+                debugs.push(
+                    quote!(Self::#variant(output) => f.debug_tuple(#label).field(output).finish()),
+                );
+            } else {
+                clones.push(quote!(Self::#variant => Self::#variant));
+                debugs.push(quote!(Self::#variant => f.write_str(#label)));
+            }
+        }
         let about = format!("The output of [`{}`]: that of the step that led to `end`.", self.name);
-        let head = self.head(&TokenStream::new(), &about, false);
+        let head = self.bare_head(&TokenStream::new(), &about, false);
         let (visibility, name) = (&self.graph.workflow.visibility, &self.names.output);
-        quote!(#head #visibility enum #name { #(#variants,)* #start })
+        let traits = lent_traits(
+            name,
+            &held,
+            &quote!(match self { #(#clones),* }),
+            &quote!(match self { #(#debugs),* }),
+        );
+        quote!(#head #visibility enum #name { #(#variants,)* } #traits)
+    }
+
+    /// Adds to `held` the type that the enum's `Clone` and `Debug` depend on.
+    fn variant_field(&self, index: usize, held: &mut Vec<TokenStream>) -> TokenStream {
+        let (keys, ty) = (&self.graph.nodes()[index].keys, self.node_type(index));
+        if keys.workflow.as_ref().is_none_or(|child| *self.name != child.to_string()) {
+            held.push(ty.clone());
+        }
+        let ty = self.held(index, ty);
+        let field = match (&keys.workflow, &keys.output) {
+            // The child's output may hold this very enum.
+            (Some(_), _) => quote!(::std::boxed::Box<#ty>),
+            (_, Some(DataType::Named(_))) => self.part(&TokenStream::new(), &ty, Bound::Saved),
+            _ => ty,
+        };
+        quote!((#field))
     }
 
     /// Asks rustc whether each step into `end` gives the declared `output`.
@@ -110,9 +138,9 @@ impl Expander<'_> {
         let exits = self.exits.iter().filter(|_| self.graph.workflow.settings.output.is_some());
         let checks = exits.map(|exit| match exit.giver() {
             Some(node) => {
-                let mut given = alias(node);
-                given.set_span(exit.span);
-                quote_spanned!(exit.span=> const _: usize = <#given as __rt::machine::fit::Gives<__Output>>::CHECK;)
+                let given = self.held(node, alias(node).into_token_stream());
+ let given = given.into_iter().map(|mut token| { token.set_span(exit.span); token });
+                quote_spanned!(exit.span=> const _: usize = <#(#given)* as __rt::machine::fit::Gives<__Output>>::CHECK;)
             }
             None => quote_spanned!(exit.span=> const _: usize = <__Output as __rt::machine::fit::NoOutput>::CHECK;),
         });

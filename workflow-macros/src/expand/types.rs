@@ -75,10 +75,12 @@ impl Expander<'_> {
                 let runtime = Ident::new(&runtime.to_string(), span_of(child));
                 quote_spanned!(span_of(child)=> <#child as #runtime::Workflow>::Output)
             }
+            (Kind::Parallel, ..) => quote!(#own),
             _ if keys.has_strays => self.unknown_type(),
             (Kind::Action | Kind::Wait, ..) => quote!(()),
             (Kind::Shell, ..) => quote!(#runtime::ShellResult),
             (Kind::Checkpoint, ..) => quote!(#own),
+            (Kind::Subagent, ..) if keys.given("choices").is_none() => quote!(#runtime::Handoff),
             _ => self.unknown_type(),
         }
     }
@@ -122,7 +124,9 @@ impl Expander<'_> {
             &none,
             format!("The output of [`{workflow}`]."),
         ));
-        for (node, (own, choice)) in self.graph.nodes().iter().zip(&names.nodes) {
+        for (index, (node, (own, choice))) in
+            self.graph.nodes().iter().zip(&names.nodes).enumerate()
+        {
             let docs = &node.attributes.docs;
             let about = format!(
                 "The output of the {} `{}` in [`{workflow}`].",
@@ -138,7 +142,8 @@ impl Expander<'_> {
                     let visibility = &self.graph.workflow.visibility;
                     quote!(#head #visibility struct #own { pub summary: ::std::string::String })
                 }
-                (None, None, kind) if kind.is_submitted() || kind == Kind::Broken => {
+                (None, None, Kind::Parallel) => self.members_struct(index, own, &about),
+                (None, None, kind) if node.is_submitted() || kind == Kind::Broken => {
                     self.broken_type(own)
                 }
                 (None, output, _) => define(output, own, docs, about),
@@ -149,13 +154,18 @@ impl Expander<'_> {
 
     /// `about` stays out of the schema, where an agent would read it.
     pub fn head(&self, docs: &TokenStream, about: &str, with_schema: bool) -> TokenStream {
+        let head = self.bare_head(docs, about, with_schema);
+        quote!(#head #[derive(::core::clone::Clone, ::core::fmt::Debug)])
+    }
+
+    /// Without `Clone` and `Debug`.
+    pub fn bare_head(&self, docs: &TokenStream, about: &str, with_schema: bool) -> TokenStream {
         let runtime = &self.runtime;
         let derives = derives(&quote!(#runtime), with_schema);
         let about = docs.is_empty().then(|| quote!(#[cfg_attr(doc, doc = #about)]));
         quote! {
             #docs
             #about
-            #[derive(::core::clone::Clone, ::core::fmt::Debug)]
             #derives
             #[allow(missing_docs, dead_code, private_interfaces)]
         }
@@ -178,7 +188,7 @@ impl Expander<'_> {
         let mut pending = vec![self.input_type()];
         for (index, node) in self.graph.nodes().iter().enumerate() {
             inline.insert(names.nodes[index].0.to_string(), &node.keys.output);
-            pending.extend(node.kind.is_submitted().then(|| self.node_type(index)));
+            pending.extend(node.is_submitted().then(|| self.node_type(index)));
         }
         let mut shown = HashSet::new();
         while let Some(ty) = pending.pop() {

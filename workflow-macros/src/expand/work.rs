@@ -29,6 +29,8 @@ impl Expander<'_> {
             Kind::Checkpoint => step.checkpoint(),
             Kind::Ask => step.ask(),
             Kind::Wait => step.wait(),
+            Kind::Subagent => step.subagent(),
+            Kind::Parallel => quote!(__rt::machine::eval::unknown()),
             Kind::Call => step.call(),
             Kind::Broken => self.unknown_value(),
         }
@@ -49,6 +51,13 @@ impl<'a> Step<'a> {
         let validate = self.hook(self.keys.validate.as_ref(), &quote!(validate));
         let model = self.model();
         quote!(__rt::Work::Agent { prompt: #prompt, model: #model, validate: #validate })
+    }
+
+    fn subagent(&self) -> TokenStream {
+        let (prompt, model) = (self.required(self.keys.prompt.as_ref()), self.model());
+        let cwd = optional(self.keys.cwd.as_ref().map(|cwd| self.text(cwd)));
+        let validate = self.hook(self.keys.validate.as_ref(), &quote!(validate));
+        quote!(__rt::Work::Subagent { prompt: #prompt, model: #model, cwd: #cwd, validate: #validate })
     }
 
     fn model(&self) -> TokenStream {

@@ -45,6 +45,16 @@ impl Entry {
         syntax: impl Fn(&str) -> Syntax,
         errors: &mut Errors,
     ) -> (Vec<Self>, bool) {
+        Self::parse_among(braces, syntax, |_, _, _| false, errors)
+    }
+
+    /// As [`parse_all`](Self::parse_all), but `other` may take what is no entry, and says if it did.
+    pub fn parse_among(
+        braces: &Group,
+        syntax: impl Fn(&str) -> Syntax,
+        mut other: impl FnMut(&mut Cursor, Attributes, &mut Errors) -> bool,
+        errors: &mut Errors,
+    ) -> (Vec<Self>, bool) {
         let tokens = trees(braces.stream());
         let mut cursor = Cursor::new(&tokens, braces.span());
         let (mut entries, mut has_strays) = (Vec::new(), false);
@@ -52,7 +62,7 @@ impl Entry {
             let attributes = item_attributes(&mut cursor, errors);
             if starts_with_key(cursor.rest) {
                 entries.extend(Self::parse(&mut cursor, attributes, &syntax, errors));
-            } else {
+            } else if !other(&mut cursor, attributes, errors) {
                 errors.at(cursor.span(), "expected `key: value` here");
                 has_strays = true;
                 cursor.take(1);

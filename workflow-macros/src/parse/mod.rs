@@ -7,6 +7,7 @@ mod entry;
 mod node;
 mod text;
 mod types;
+mod writes;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::Visibility;
@@ -19,7 +20,7 @@ use crate::{
     errors::Errors,
     model::{DataType, Settings, Workflow},
     names::Name,
-    tokens::{is_braced, is_word, starts_with_key, stream, trees, walk},
+    tokens::{is_word, starts_with_key, stream, trees, walk},
 };
 
 /// How deeply brackets may nest. It bounds every recursion in the macro.
@@ -93,12 +94,8 @@ fn items(mut cursor: Cursor, workflow: &mut Workflow, errors: &mut Errors) {
                     setting(entry, &mut given, &mut workflow.settings, errors);
                 }
             }
-            [TokenTree::Ident(_), body, ..]
-            | [TokenTree::Ident(_), TokenTree::Ident(_), body, ..]
-                if is_braced(body) =>
-            {
-                workflow.nodes.extend(node::parse(&mut cursor, attributes, errors));
-                let _ = cursor.eat(",") || cursor.eat(";");
+            tokens if node::starts(tokens) => {
+                workflow.nodes.extend(node::parse(&mut cursor, attributes, errors))
             }
             _ => edge::parse(&mut cursor, workflow, errors),
         }

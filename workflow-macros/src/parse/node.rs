@@ -1,34 +1,60 @@
 //! `kind name { key: value, .. }`.
 
-use proc_macro2::{Delimiter, Group, TokenTree};
+use proc_macro2::{Delimiter, TokenTree};
 
 use super::{
     closure,
     cursor::{Cursor, Syntax},
     entry::{self, Entry},
-    text, types,
+    text, types, writes,
 };
 use crate::{
     errors::{Errors, nearest, suggest},
-    model::{Answer, Attributes, Command, Keys, Kind, Node, Text, Time},
+    model::{Answer, Attributes, Closure, Command, Keys, Kind, Node, Text, Time},
     names::Name,
-    tokens::{as_group, is_word, stream, trees},
+    tokens::{as_group, is_braced, is_word, stream, trees},
 };
 
-/// The cursor must be at one or two words and then braces.
-pub fn parse(cursor: &mut Cursor, attributes: Attributes, errors: &mut Errors) -> Option<Node> {
-    let (first, second) = (cursor.name()?, cursor.name());
-    let braces = cursor.group(Delimiter::Brace)?;
+/// Whether the cursor is at one or two words and then braces.
+pub fn starts(tokens: &[TokenTree]) -> bool {
+    matches!(tokens, [TokenTree::Ident(_), body, ..] | [TokenTree::Ident(_), TokenTree::Ident(_), body, ..] if is_braced(body))
+}
+
+/// Gives the node, and after a `parallel` its members. A node must [`start`](starts) here.
+pub fn parse(cursor: &mut Cursor, attributes: Attributes, errors: &mut Errors) -> Vec<Node> {
+    let (first, second) = (cursor.name(), cursor.name());
+    let (Some(first), Some(braces)) = (first, cursor.group(Delimiter::Brace)) else {
+        return Vec::new();
+    };
+    let _ = cursor.eat(",") || cursor.eat(";");
+    let node = |kind, name, keys| Node { attributes, kind, name, keys, parent: None };
     let Some(name) = second else {
         errors.at(first.span(), "a node has a kind and a name, as in `agent review { .. }`");
         let is_name = Kind::named(&first.text).is_none();
-        let keys = Keys::default();
-        return is_name.then_some(Node { attributes, kind: Kind::Broken, name: first, keys });
+        return Vec::from_iter(is_name.then(|| node(Kind::Broken, first, Keys::default())));
     };
-    let kind = kind(&first, errors);
-    let keys =
-        if kind == Kind::Broken { Keys::default() } else { keys(kind, &name, braces, errors) };
-    Some(Node { attributes, kind, name, keys })
+    let (kind, mut members) = (kind(&first, errors), Vec::new());
+    if kind == Kind::Broken {
+        return vec![node(kind, name, Keys::default())];
+    }
+    let member = |cursor: &mut Cursor, attributes, errors: &mut Errors| {
+        let is_member = kind == Kind::Parallel && starts(cursor.rest);
+        members.extend(if is_member { parse(cursor, attributes, errors) } else { Vec::new() });
+        is_member
+    };
+    let entries = Entry::parse_among(braces, key_syntax, member, errors);
+    for member in &mut members {
+        member.parent.get_or_insert_with(|| name.clone());
+    }
+    let keys = keys(kind, &name, entries, errors);
+    [node(kind, name, keys)].into_iter().chain(members).collect()
+}
+
+fn key_syntax(key: &str) -> Syntax {
+    match key {
+        "output" | "workflow" => Syntax::Type,
+        _ => Syntax::Expression,
+    }
 }
 
 fn kind(word: &Name, errors: &mut Errors) -> Kind {
@@ -40,12 +66,12 @@ fn kind(word: &Name, errors: &mut Errors) -> Kind {
     })
 }
 
-fn keys(kind: Kind, name: &Name, braces: &Group, errors: &mut Errors) -> Keys {
-    let syntax = |key: &str| match key {
-        "output" | "workflow" => Syntax::Type,
-        _ => Syntax::Expression,
-    };
-    let (entries, has_strays) = Entry::parse_all(braces, syntax, errors);
+fn keys(
+    kind: Kind,
+    name: &Name,
+    (entries, has_strays): (Vec<Entry>, bool),
+    errors: &mut Errors,
+) -> Keys {
     let has_choices = entries.iter().any(|entry| entry.key.text == "choices");
     let (allowed, owner) = (kind.keys(), format!("the {} `{name}`", kind.name()));
     let mut keys = Keys { has_strays, ..Keys::default() };
@@ -94,6 +120,11 @@ fn keys(kind: Kind, name: &Name, braces: &Group, errors: &mut Errors) -> Keys {
             "summary" => keys.summary = text::parse(value, errors),
             "default" => keys.default = answer(value, has_choices, errors),
             "duration" => keys.duration = time(value, errors),
+            "role" => keys.role = role(value, errors),
+            "writes" => keys.writes = writes::parse(value, errors),
+            "each" => keys.each = each(value, errors),
+            "limit" => keys.limit = entry.constant(errors),
+            "keep_going" => keys.keep_going = keep_going(value, errors),
             "workflow" => keys.workflow = types::named(value, errors),
             "input" => keys.input = closure::or_expression(value, errors),
             _ => {}
@@ -118,6 +149,38 @@ fn time(tokens: &[TokenTree], errors: &mut Errors) -> Option<Time> {
     }
     let duration = humantime::parse_duration(&stream(tokens).to_string().replace('_', ""));
     duration.map(Time::Literal).map_err(|_| errors.over(tokens, USAGE)).ok()
+}
+
+fn role(tokens: &[TokenTree], errors: &mut Errors) -> Option<String> {
+    let role = text::literal(tokens).map(|literal| literal.value());
+    let role = role.filter(|role| !role.trim().is_empty() && !role.contains(['{', '}']));
+    if role.is_none() {
+        errors.over(tokens, "`role` is a role's name in quotes, such as `\"scout\"`, so that it can be found before the run starts");
+    }
+    role
+}
+
+fn each(tokens: &[TokenTree], errors: &mut Errors) -> Option<Closure> {
+    let each =
+        closure::parse(tokens, "`each` is a closure that gives a `Vec`: `|reads| items`", errors)?;
+    if let Some(read) = each.reads().find(|read| read.name.text.trim_start_matches('_') == "item") {
+        errors.at(
+            read.name.span(),
+            "`each` makes the items, so it cannot read `item`; the node's other keys can",
+        );
+        return None;
+    }
+    Some(each)
+}
+
+fn keep_going(tokens: &[TokenTree], errors: &mut Errors) -> bool {
+    if !matches!(tokens, [word] if is_word(word, &["true", "false"])) {
+        errors.over(
+            tokens,
+            "`keep_going` decides the output's type, so it is a plain `true` or `false`",
+        );
+    }
+    !is_word(&tokens[0], &["false"])
 }
 
 fn field(tokens: &[TokenTree], errors: &mut Errors) -> Option<Name> {
