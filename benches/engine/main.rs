@@ -3,17 +3,21 @@
 //! An argument picks the parts whose names contain it.
 
 mod footprint;
+mod items;
 mod resume;
 mod steps;
 mod workload;
+
+type Part = fn(&tokio::runtime::Runtime);
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     // The footprint comes first, because it reads the peak memory of the whole process.
-    let parts: [(&str, fn(&tokio::runtime::Runtime)); 3] = [
+    let parts: [(&str, Part); 4] = [
         ("footprint", |runtime| runtime.block_on(footprint::measure())),
         ("steps", |runtime| runtime.block_on(steps::measure())),
+        ("items", |runtime| runtime.block_on(items::measure())),
         ("resume", |runtime| runtime.block_on(resume::measure())),
     ];
     for (name, measure) in parts {

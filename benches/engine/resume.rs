@@ -10,12 +10,13 @@ pub async fn measure() {
     println!("| steps | journal, MB | parse as JSON, ms | resume, ms |\n|--:|--:|--:|--:|");
     for steps in [1_000, 10_000, 100_000] {
         let dir = scratch();
-        let engine = Engine::on_disk(dir.path());
+        let engine = Engine::on_disk(dir.path()).sync(false);
         let run_id =
             engine.run::<Parking>(Size { steps, bytes: 1024 }).await.unwrap().summary.run_id;
+        let engine = engine.sync(true);
         let trace = dir.path().join(&run_id).join("trace.ndjson");
         let (mut parses, mut resumes) = (Vec::new(), Vec::new());
-        for _ in 0..9 {
+        for _ in 0..5 {
             let began = Instant::now();
             for line in std::fs::read_to_string(&trace).unwrap().lines() {
                 std::hint::black_box(serde_json::from_str::<serde_json::Value>(line).unwrap());

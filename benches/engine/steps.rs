@@ -6,7 +6,7 @@ use typed_workflow::prelude::*;
 
 use crate::workload::{ActionLoop, AgentLoop, Size, median, scratch};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 
 pub async fn measure() {
     println!(
@@ -18,7 +18,7 @@ pub async fn measure() {
         ("synced", 1024, 10_000),
         ("synced", 100 * 1024, 1_000),
         ("no sync", 1024, 1_000),
-        ("no sync", 1024, 100_000),
+        ("no sync", 1024, 50_000),
         ("memory", 1024, 10_000),
     ] {
         let (size, sync) = (Size { steps, bytes }, storage == "synced");
@@ -45,7 +45,7 @@ pub async fn measure() {
     }
 }
 
-fn floor(file: &mut File, size: Size, sync: bool) -> f64 {
+pub fn floor(file: &mut File, size: Size, sync: bool) -> f64 {
     let (began, mut line) = (Instant::now(), Vec::new());
     for step in 0..size.steps {
         line.clear();

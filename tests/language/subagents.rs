@@ -123,3 +123,14 @@ async fn a_parallel_or_an_each_can_end_a_run_whatever_traits_its_types_have() {
     let many = crate::output::<Either>(false).await;
     assert!(matches!(many, EitherOutput::Many(list) if matches!(list[..], [Bare(3), Bare(4)])));
 }
+
+#[tokio::test]
+async fn borrowed_items_are_read_as_owned_ones() {
+    workflow! { Echo {
+        input: Vec<String>,
+        action fixed { each: || vec!["a", "b"], output: String, run: async |item| Ok(item.clone()) }
+        action lent { each: |input| input.iter().collect(), output: String, run: async |item, fixed| Ok(fixed.concat() + item) }
+        start -> fixed -> lent -> end;
+    } }
+    assert_eq!(crate::output::<Echo>(vec!["c".into()]).await, ["abc"]);
+}

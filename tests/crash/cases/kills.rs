@@ -116,3 +116,31 @@ fn a_command_left_by_a_killed_process_is_gone_before_the_run_goes_on() {
     assert_eq!(fs::read_to_string(subject.0.path().join("overlap")).unwrap(), "");
     assert!(Command::new("ps").output().unwrap().status.success(), "the check needs `ps`");
 }
+
+#[test]
+fn a_run_killed_in_the_middle_of_an_each_goes_on_with_only_the_unfinished_items() {
+    let subject = Subject::new();
+    let command = |args: &[&str]| {
+        let mut command = subject.command(args);
+        command.env("HUNDRED", "1");
+        command
+    };
+    let finished_items = || {
+        let shown = command(&["show", "last"]).output().unwrap().stdout;
+        let run: Value = serde_json::from_slice(&shown).unwrap_or_default();
+        run["steps"].as_array().into_iter().flatten().filter(|step| step["outcome"] == "ok").count()
+    };
+    let mut child = command(&["run"]).spawn().unwrap();
+    while finished_items() < 60 {
+        assert!(child.try_wait().unwrap().is_none());
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(subject.effects().len(), 60);
+
+    fs::write(subject.0.path().join("go"), "").unwrap();
+    let run: Value =
+        serde_json::from_slice(&command(&["resume", "last"]).output().unwrap().stdout).unwrap();
+    assert_eq!(run["finalOutput"], Value::from_iter(0..100));
+    assert_eq!(Vec::from_iter(subject.effects().into_values()), [1; 100]);
+}

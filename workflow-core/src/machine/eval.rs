@@ -55,33 +55,6 @@ pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::E
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-pub fn fits<T: Data>(output: &Json) -> serde_json::Result<()> {
-    output.decode::<T>().map(drop)
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an item of an `each`, because items are saved with the run",
-    label = "must give a `Vec` of owned values that are `Serialize` and `Deserialize`",
-    note = "use `String` for `&str`, and put `#[typed_workflow::data]` on a type of your own"
-)]
-pub trait Item: Data {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Data> Item for T {}
-
-pub fn encode_items<T: Item>(each: impl FnOnce() -> Result<Vec<T>>) -> Result<Vec<Json>> {
-    let unsavable = |error| format!("an item cannot be saved: {error}").into();
-    each()?.iter().map(|item| Json::encode(item).map_err(unsavable)).collect()
-}
-
-/// `_each` only gives the type.
-pub fn item<T: Item>(_each: impl FnOnce() -> Result<Vec<T>>, cx: &Cx) -> Result<T> {
-    let item = read::item(cx).ok_or("this step has no item")?;
-    Ok(item
-        .decode()
-        .map_err(|error| format!("the item does not read back as its type: {error}"))?)
-}
-
 /// Gives the text of a value that has a form of its own in a hole. Core knows of none.
 pub type Compact = fn(&Json) -> Option<String>;
 

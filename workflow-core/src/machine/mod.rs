@@ -4,6 +4,7 @@
 //! machine owns no loop and does no I/O: it stores outputs, picks `match` arms and describes work.
 
 mod definition;
+pub mod each;
 pub mod eval;
 pub mod fit;
 pub mod read;

@@ -29,7 +29,7 @@ impl Expander<'_> {
         let members = self.graph.members(index);
         let parts = match (node.kind, &node.keys.each) {
             (Kind::Parallel, _) => quote!(Members(&[#(#members),*])),
-            (_, Some(_)) => quote!(Items { fits: __rt::machine::eval::fits::<#output> }),
+            (_, Some(_)) => quote!(Items { fits: __rt::machine::each::fits::<#output> }),
             _ => return quote!(__rt::None),
         };
         let (limit, keep_going) =
@@ -48,7 +48,9 @@ impl Expander<'_> {
     pub fn item_binding(&self, node: usize) -> Option<TokenStream> {
         let (items, span) =
             (self.items(node)?, generated_at(self.graph.nodes()[node].keys.each.as_ref()?.span));
-        Some(quote_spanned!(span=> let __item = __rt::machine::eval::item(#items, __cx)?;))
+        Some(
+            quote_spanned!(span=> #[allow(unused_imports)] use __rt::machine::each::Owned as _; let __item = __rt::machine::each::of(#items).item(__cx)?;),
+        )
     }
 
     /// The output of a `parallel`: a field for each member.

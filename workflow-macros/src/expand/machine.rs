@@ -161,7 +161,7 @@ impl Expander<'_> {
             };
             let name = self.function_name("each", index);
             let body =
-                quote_spanned!(generated_at(each.span)=> __rt::machine::eval::encode_items(#items));
+                quote_spanned!(generated_at(each.span)=> __rt::machine::each::encode(#items));
             dispatch.add(
                 &self.path(index),
                 &name,

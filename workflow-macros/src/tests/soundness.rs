@@ -10,7 +10,19 @@ const OUTCOMES: [&str; 3] = ["failed", "timed_out", "cancelled"];
 
 struct Graph {
     nodes: usize,
+    kinds: Vec<Kind>,
     edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Plain,
+    Subagent,
+    Each,
+    /// Its two members are numbered after all the nodes.
+    Parallel {
+        keep_going: bool,
+    },
 }
 
 struct Edge {
@@ -59,13 +71,17 @@ fn a_graph_is_accepted_exactly_when_each_node_is_reached_and_can_end() {
 
 #[test]
 fn an_accepted_read_is_always_there_and_a_refused_one_has_a_real_path() {
-    let (mut accepted, mut refused) = (0, 0);
+    let (mut accepted, mut refused, mut member_reads) = (0, 0, 0);
     let mut rng = Rng::with_seed(1);
-    while accepted.min(refused) < 600 {
+    while accepted.min(refused) < 600 || member_reads < 300 {
         let graph = Graph::random(&mut rng);
         let visits = graph.visits();
         for _ in 0..if graph.is_sound() { 8 } else { 0 } {
-            let (place, node) = (visits[rng.usize(..visits.len())].0, rng.usize(..graph.nodes));
+            let (place, owner) = (visits[rng.usize(..visits.len())].0, rng.usize(..graph.nodes));
+            let is_parallel = matches!(graph.kinds[owner], Kind::Parallel { .. });
+            let reads_member = is_parallel && place != Place::Node(owner) && rng.u8(..3) > 0;
+            let node = if reads_member { graph.member(owner) } else { owner };
+            member_reads += usize::from(reads_member);
             let states: Vec<_> =
                 visits.iter().filter(|visit| visit.0 == place).map(|visit| visit.1).collect();
             let has_output = |state: &State| state.outputs & 1 << node != 0;
@@ -90,7 +106,10 @@ fn an_accepted_read_is_always_there_and_a_refused_one_has_a_real_path() {
                 accepted += 1;
             } else if read.starts_with('n') {
                 let end = graph.follow(&found[0], place);
-                assert!(end.is_some_and(|state| !has_output(&state)), "{found:?} in {source}");
+                assert!(
+                    end.is_some_and(|states| !states.iter().all(has_output)),
+                    "{found:?} in {source}"
+                );
                 refused += 1;
             }
         }
@@ -119,7 +138,37 @@ impl Graph {
                 to: to.map(|node| (node < nodes).then_some(node)).collect(),
             }
         });
-        Self { nodes, edges: edges.collect() }
+        let edges: Vec<_> = edges.collect();
+        let kinds = (0..nodes).map(|node| {
+            let has_choices =
+                edges.iter().any(|edge| edge.from == Some(node) && edge.choice.is_some());
+            match rng.u8(..if has_choices { 3 } else { 7 }) {
+                0..2 => Kind::Plain,
+                2 => Kind::Subagent,
+                3 => Kind::Each,
+                _ => Kind::Parallel { keep_going: rng.bool() },
+            }
+        });
+        Self { nodes, kinds: kinds.collect(), edges }
+    }
+
+    /// The first member of a `parallel`. Nothing reads the second, which may fail in its place.
+    fn member(&self, node: usize) -> usize {
+        self.nodes + node
+    }
+
+    /// Every state that taking `edge` can leave.
+    fn after(&self, state: State, edge: &Edge) -> Vec<State> {
+        let state = state.after(edge);
+        let Some((node, Kind::Parallel { keep_going })) =
+            edge.from.map(|node| (node, self.kinds[node]))
+        else {
+            return vec![state];
+        };
+        let bit = 1 << self.member(node);
+        let succeeded = State { outputs: state.outputs | bit, ran: state.ran | bit, ..state };
+        let failed = State { outputs: state.outputs & !bit, ..succeeded };
+        if keep_going || edge.outcome.is_some() { vec![succeeded, failed] } else { vec![succeeded] }
     }
 
     fn source(&self, read: Option<(Place, &str)>) -> String {
@@ -129,12 +178,25 @@ impl Graph {
         let mut source = String::new();
         for node in 0..self.nodes {
             let read = read_at(Place::Node(node));
-            if self.edges_from(Some(node)).any(|(_, edge)| edge.choice.is_some()) {
-                writeln!(source, "decision n{node} {{ prompt: |{read}| text, choices: [a, b] }}")
-                    .unwrap();
-            } else {
-                writeln!(source, "action n{node} {{ run: async |{read}| Ok(()) }}").unwrap();
-            }
+            let has_choices = self.edges_from(Some(node)).any(|(_, edge)| edge.choice.is_some());
+            let choices = if has_choices { "choices: [a, b]" } else { "" };
+            let (prompt, run) =
+                (format!("prompt: |{read}| text"), format!("run: async |{read}| Ok(())"));
+            let (first, second) = (self.member(node), self.member(node) + self.nodes);
+            let declared = match self.kinds[node] {
+                Kind::Plain if has_choices => format!("decision n{node} {{ {prompt}, {choices} }}"),
+                Kind::Plain => format!("action n{node} {{ {run} }}"),
+                Kind::Subagent => {
+                    format!("subagent n{node} {{ role: \"scout\", {prompt}, {choices} }}")
+                }
+                Kind::Each => {
+                    format!("action n{node} {{ each: |{read}| items, run: async |item| Ok(()) }}")
+                }
+                Kind::Parallel { keep_going } => format!(
+                    "parallel n{node} {{ keep_going: {keep_going}, action n{first} {{ {run} }} shell n{second} {{ command: [\"true\"] }} }}"
+                ),
+            };
+            writeln!(source, "{declared}").unwrap();
         }
         for (index, edge) in self.edges.iter().enumerate() {
             let choice = edge.choice.map(|choice| format!(".{choice}"));
@@ -163,8 +225,10 @@ impl Graph {
         let (mut visits, mut seen) = (Vec::new(), HashSet::new());
         let mut pending = vec![(None, State::default())];
         while let Some((from, state)) = pending.pop() {
-            for (index, edge) in self.edges_from(from) {
-                let state = state.after(edge);
+            let ways = self.edges_from(from).flat_map(|(index, edge)| {
+                self.after(state, edge).into_iter().map(move |state| (index, edge, state))
+            });
+            for (index, edge, state) in ways {
                 visits.extend((edge.to.len() > 1).then_some((Place::Match(index), state)));
                 for &node in edge.to.iter().flatten().filter(|node| seen.insert((**node, state))) {
                     visits.push((Place::Node(node), state));
@@ -187,8 +251,8 @@ impl Graph {
         steps > 0 && targets.any(|to| to.is_none_or(|next| self.can_end(next, steps - 1)))
     }
 
-    /// The state at the end of the path in `message`, if it is a path and it leads to `place`.
-    fn follow(&self, message: &str, place: Place) -> Option<State> {
+    /// The states at the end of the path in `message`, if it is a path and it leads to `place`.
+    fn follow(&self, message: &str, place: Place) -> Option<Vec<State>> {
         let path = &message[message.find("start ->")?..message.find(';')?];
         let steps: Vec<_> = path
             .split(" -> ")
@@ -202,7 +266,7 @@ impl Graph {
             Place::Node(node) => steps.last()?.0 == Some(node),
             Place::Match(_) => path.ends_with(" -> match"),
         };
-        steps.windows(2).try_fold(State::default(), |state, pair| {
+        steps.windows(2).try_fold(vec![State::default()], |states, pair| {
             let [(from, outcome), (to, _)] = *pair else { return None };
             let (_, edge) = self.edges_from(from).find(|(index, edge)| {
                 edge.outcome == outcome
@@ -212,7 +276,7 @@ impl Graph {
                         place == Place::Match(*index)
                     }
             })?;
-            ends_there.then(|| state.after(edge))
+            ends_there.then(|| states.iter().flat_map(|state| self.after(*state, edge)).collect())
         })
     }
 }
