@@ -14,9 +14,10 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     // The footprint comes first, because it reads the peak memory of the whole process.
-    let parts: [(&str, Part); 4] = [
+    let parts: [(&str, Part); 5] = [
         ("footprint", |runtime| runtime.block_on(footprint::measure())),
-        ("steps", |runtime| runtime.block_on(steps::measure())),
+        ("durable", |runtime| runtime.block_on(steps::measure(steps::DURABLE))),
+        ("fast", |runtime| runtime.block_on(steps::measure(steps::FAST))),
         ("items", |runtime| runtime.block_on(items::measure())),
         ("resume", |runtime| runtime.block_on(resume::measure())),
     ];

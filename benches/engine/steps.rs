@@ -8,19 +8,20 @@ use crate::workload::{ActionLoop, AgentLoop, Size, median, scratch};
 
 const ROUNDS: usize = 5;
 
-pub async fn measure() {
+/// The storage, the bytes in each output, and the steps.
+type Case = (&'static str, usize, usize);
+
+pub const DURABLE: &[Case] =
+    &[("synced", 1024, 1_000), ("synced", 1024, 10_000), ("synced", 100 * 1024, 1_000)];
+pub const FAST: &[Case] =
+    &[("no sync", 1024, 1_000), ("no sync", 1024, 50_000), ("memory", 1024, 10_000)];
+
+pub async fn measure(cases: &[Case]) {
     println!(
         "| storage | output | steps | floor, µs | action, µs | ratio | scripted agent, µs | ratio |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
-    for (storage, bytes, steps) in [
-        ("synced", 1024, 1_000),
-        ("synced", 1024, 10_000),
-        ("synced", 100 * 1024, 1_000),
-        ("no sync", 1024, 1_000),
-        ("no sync", 1024, 50_000),
-        ("memory", 1024, 10_000),
-    ] {
+    for &(storage, bytes, steps) in cases {
         let (size, sync) = (Size { steps, bytes }, storage == "synced");
         let script = size.script();
         // Each round takes all three in turn, so that they meet the same disk.
