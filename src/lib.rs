@@ -65,3 +65,14 @@ pub mod __private {
         None
     }
 }
+
+/// Compiles and runs the samples in the manual.
+#[cfg(all(doctest, feature = "cli"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/runs.md")]
+    struct Runs;
+    #[doc = include_str!("../docs/step-contract.md")]
+    struct StepContract;
+}

@@ -150,3 +150,12 @@ fn rustdoc_lists_the_nodes_and_edges() {
         assert!(expansion.contains(&format!("\\n{line}\\n").replace(' ', "")), "{line}");
     }
 }
+
+#[test]
+fn the_readme_shows_the_real_message() {
+    let readme = include_str!("../../../README.md");
+    let (_, sample) = readme.split_once("pub Ship {").unwrap();
+    let (body, _) = sample.split_once("\n    }\n").unwrap();
+    let found = errors(&body.replace("{fix?.", "{fix."));
+    assert!(found.len() == 1 && readme.contains(&format!("error: {}\n", found[0])), "{found:?}");
+}
