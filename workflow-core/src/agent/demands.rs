@@ -15,6 +15,8 @@ pub struct Demands {
     /// The run's own choice, then that of each node which is known before it runs.
     /// Those that choose nothing are left out.
     pub models: Vec<Model>,
+    /// Some step chooses nothing, and so runs on the agent's own model.
+    pub own_model: bool,
     /// A budget depends on reports of tokens.
     pub tokens: bool,
     /// A budget depends on reports of cost.
@@ -47,9 +49,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// Empty text chooses nothing, as from a hole whose value is null.
     #[doc(hidden)]
     pub fn new(name: Option<String>, thinking: Option<String>) -> Self {
-        Self { name, thinking }
+        let chosen = |text: Option<String>| text.filter(|text| !text.is_empty());
+        Self { name: chosen(name), thinking: chosen(thinking) }
     }
 
     /// Fills what this leaves open from `fallback`.

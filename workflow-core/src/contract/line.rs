@@ -193,8 +193,11 @@ impl Line {
 
     pub(super) async fn stop(&mut self, turn: &Turn<'_>) {
         let Some(conversation) = &mut self.conversation else { return };
-        if !matches!(timeout(STOP_PATIENCE, guarded(conversation.stop(turn))).await, Ok(Ok(()))) {
-            self.hang_up().await;
+        match timeout(STOP_PATIENCE, guarded(conversation.stop(turn))).await {
+            Ok(Ok(())) => {}
+            // The agent itself is sound, so it may still be asked to present the run.
+            Ok(Err(AgentError::Failed(_))) => self.close().await,
+            _ => self.hang_up().await,
         }
     }
 

@@ -54,16 +54,26 @@ pub(super) async fn create(
     let runs = options.runs.clone();
     let (writer, started) = unblock(move || Writer::create(&runs, &run_id, started)).await?;
     let ledger = Ledger::new(host, &options, settings, cursor, writer);
-    if let Err(unfit) = line.prepare(&ledger, definition).await {
-        unblock(move || ledger.runs.remove(&ledger.host.run_id)).await?;
-        return Err(unfit.into());
-    }
+    let unborn = Unborn(&ledger);
+    line.prepare(&ledger, definition).await?;
+    std::mem::forget(unborn);
     ledger.tell(|| Change::Recorded(started.into()));
     line.cast.notices.iter().for_each(|notice| ledger.warn(notice.clone()));
     if let Err(why) = title {
         ledger.warn(format!("the run has no title: {why}"));
     }
     Ok(task::spawn(ledger, line, &options, definition, None))
+}
+
+/// Removes a run whose agent is unfit, or whose caller gives up while the agent starts.
+struct Unborn<'a>(&'a Ledger);
+
+impl Drop for Unborn<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.0.runs.remove(&self.0.host.run_id) {
+            self.0.warn(error.to_string());
+        }
+    }
 }
 
 pub(super) async fn reopen(
@@ -224,8 +234,10 @@ fn line(
     let nodes = definition.agent_nodes().filter(|node| !matches!(node.kind, Kind::Subagent(_)));
     let roles = cast.held.iter().map(|role| role.model.clone());
     let nodes = nodes.map(Node::fixed_model).chain(roles).map(|model| model.or(&run));
+    let nodes: Vec<_> = nodes.collect();
     let demands = Demands {
         allow: settings.allow,
+        own_model: nodes.contains(&Model::default()),
         models: Model::distinct(std::iter::once(run.clone()).chain(nodes)),
         tokens: settings.max_tokens.is_some(),
         cost: settings.max_cost_usd.is_some(),
