@@ -6,7 +6,7 @@ use tokio::{
     io::AsyncWriteExt,
     process::{ChildStdout, Command},
     sync::mpsc,
-    time::{sleep, timeout},
+    time::{error::Elapsed, sleep, timeout},
 };
 use typed_workflow_core::agent::{AgentError, Process, Session};
 
@@ -20,20 +20,16 @@ const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
 
 /// An agent's process. Any of its futures may be dropped without tearing a line.
 pub(crate) struct AgentChild {
-    name: &'static str,
+    name: String,
     process: Process,
     stdin: Option<mpsc::UnboundedSender<String>>,
     stdout: Lines<ChildStdout>,
-    stderr: StderrTail,
+    pub stderr: StderrTail,
     ended: bool,
 }
 
 impl AgentChild {
-    pub fn spawn(
-        name: &'static str,
-        mut command: Command,
-        session: &Session,
-    ) -> Result<Self, AgentError> {
+    pub fn spawn(name: &str, mut command: Command, session: &Session) -> Result<Self, AgentError> {
         let cwd = session.cwd();
         let failed = |cause: &dyn Display| {
             AgentError::Lost(format!("could not start {name} in {}: {cause}", cwd.display()))
@@ -56,7 +52,7 @@ impl AgentChild {
             {}
         });
         let (stdout, stderr) = (Lines::new(stdout), StderrTail::follow(stderr));
-        Ok(Self { name, process, stdin: Some(sender), stdout, stderr, ended: false })
+        Ok(Self { name: name.into(), process, stdin: Some(sender), stdout, stderr, ended: false })
     }
 
     /// Queues a line. If the agent has died, [`receive`](Self::receive) says so.
@@ -79,11 +75,49 @@ impl AgentChild {
         Err(self.give_up(&problem).await)
     }
 
+    /// Passes on how a part of start-up went that had `limit`. If it failed, the agent is ended.
+    pub async fn started<T>(
+        &mut self,
+        result: Result<Result<T, AgentError>, Elapsed>,
+        limit: Duration,
+    ) -> Result<T, AgentError> {
+        match result {
+            Ok(Ok(started)) => Ok(started),
+            Ok(Err(error)) => {
+                self.close().await;
+                Err(error)
+            }
+            Err(_) => Err(self.give_up(&format!("did not start within {limit:?}")).await),
+        }
+    }
+
+    /// All that a command prints, which must succeed within `limit`.
+    pub async fn output(mut self, limit: Duration) -> Result<String, AgentError> {
+        self.stdin = None;
+        let mut output = Vec::new();
+        let ended = timeout(limit, async {
+            while let Some(line) = self.read().await? {
+                output.extend(line);
+            }
+            self.process.child.wait().await
+        });
+        let problem = match ended.await {
+            Ok(Ok(status)) if status.success() => {
+                self.end().await;
+                return Ok(String::from_utf8_lossy(&output).into());
+            }
+            Ok(Ok(status)) => format!("failed ({status})"),
+            Ok(Err(error)) => format!("wrote output that cannot be read: {error}"),
+            Err(_) => format!("did not end within {limit:?}"),
+        };
+        Err(AgentError::Unfit(self.give_up(&problem).await.to_string()))
+    }
+
     /// Ends the agent, and describes its `problem` with the last thing that it had to say.
     pub async fn give_up(&mut self, problem: &str) -> AgentError {
         self.end().await;
-        let name = self.name;
-        AgentError::Lost(match self.stderr.text().as_str() {
+        let name = &self.name;
+        AgentError::Lost(match self.stderr.since(0).as_str() {
             "" => format!("{name} {problem}"),
             tail => format!("{name} {problem}. The end of its stderr:\n{tail}"),
         })

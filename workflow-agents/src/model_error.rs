@@ -37,10 +37,18 @@ pub(crate) fn classify(message: &str, retried: bool, how_to_log_in: &str) -> Age
     match http_status(&lowercase) {
         Some(402 | 408 | 429 | 500..) => AgentError::Busy(text),
         _ if mentions(SPENT) => AgentError::Busy(text),
-        Some(401) => AgentError::Failed(format!("{text}\nTo log in, {how_to_log_in}.")),
+        Some(401) => unauthorized(message, how_to_log_in),
+        None if !retried && mentions(&["api key", "api-key", "unauthorized"]) => {
+            unauthorized(message, how_to_log_in)
+        }
         None if retried || mentions(PASSING) => AgentError::Busy(text),
         _ => AgentError::Failed(text),
     }
+}
+
+/// A model request that failed for want of a login.
+pub(crate) fn unauthorized(message: &str, how_to_log_in: &str) -> AgentError {
+    AgentError::Failed(format!("the model request failed: {message}\nTo log in, {how_to_log_in}."))
 }
 
 /// The first number that stands where a status would: at the start, or after a word for one.

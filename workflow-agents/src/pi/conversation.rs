@@ -14,6 +14,7 @@ use super::{
     reply::Reply,
     rpc::{Rpc, data},
 };
+use crate::{REFUSED, tuner::Tuner};
 
 /// An abort takes milliseconds, unless an extension ignores it.
 const ABORT_PATIENCE: Duration = Duration::from_secs(1);
@@ -24,6 +25,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A conversation with [`Pi`](super::Pi).
 pub struct PiConversation {
     rpc: Rpc,
+    tuner: Tuner,
     key: Option<String>,
     reopened: bool,
     reply: Reply,
@@ -35,6 +37,7 @@ impl Conversation for PiConversation {
     async fn turn(&mut self, turn: &Turn<'_>) -> Result<String, AgentError> {
         self.reply = Reply::default();
         self.until_idle(turn).await?;
+        self.tuner.tune(&mut self.rpc, turn.model()).await?;
 
         // pi takes a leading slash for a command, a skill or a template.
         let guard = if turn.text().starts_with('/') { " " } else { "" };
@@ -76,8 +79,8 @@ impl Conversation for PiConversation {
 }
 
 impl PiConversation {
-    pub(super) fn new(rpc: Rpc, key: Option<String>, reopened: bool) -> Self {
-        Self { rpc, key, reopened, reply: Reply::default(), prompt_in_flight: None }
+    pub(super) fn new(rpc: Rpc, tuner: Tuner, key: Option<String>, reopened: bool) -> Self {
+        Self { rpc, tuner, key, reopened, reply: Reply::default(), prompt_in_flight: None }
     }
 
     async fn abort(&mut self, turn: &Turn<'_>) -> Result<(), AgentError> {
@@ -132,6 +135,14 @@ impl PiConversation {
                 }
                 Err(reason) => self.rpc.answer(&id, false, &reason),
             },
+            // There is a gate only under a level, which answers at once.
+            Record::Gate { id, permission } => {
+                let granted = match permission {
+                    Some(permission) => turn.permit(permission).await,
+                    None => false,
+                };
+                self.rpc.answer(&id, granted, REFUSED);
+            }
             record => {
                 report(&record, turn);
                 self.reply.observe(record);

@@ -1,23 +1,25 @@
 //! The pi coding agent, driven through its RPC mode.
 
 mod conversation;
+mod dials;
 mod extensions;
 mod record;
 mod reply;
 mod role;
 mod rpc;
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::Path;
 
 pub use conversation::PiConversation;
-use typed_workflow_core::agent::{Agent, AgentError, Demands, Role, Session};
+use serde_json::json;
+use tokio::time::timeout;
+use typed_workflow_core::agent::{Agent, AgentError, Allow, Demands, Role, Session};
 
 use self::{extensions::Extensions, record::State, rpc::Rpc};
-use crate::{child::AgentChild, program::Program};
+use crate::{
+    child::AgentChild,
+    program::{Program, program_options},
+};
 
 const INSTALL: &str = "npm install -g --ignore-scripts @earendil-works/pi-coding-agent";
 
@@ -25,54 +27,21 @@ const INSTALL: &str = "npm install -g --ignore-scripts @earendil-works/pi-coding
 ///
 /// ```
 /// # use typed_workflow_agents::Pi;
-/// let pi = Pi::new().args(["--thinking", "high"]);
+/// let pi = Pi::new().args(["--no-skills"]);
 /// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Pi {
     program: Program,
-    startup_timeout: Duration,
 }
 
 impl Pi {
     /// The `pi` on `PATH`.
     pub fn new() -> Self {
-        Self { program: Program::new("pi", INSTALL), startup_timeout: Duration::from_secs(30) }
+        Self { program: Program::new("pi", INSTALL) }
     }
 
-    /// Runs this program instead: a path, or a name on `PATH`.
-    pub fn program(mut self, program: impl Into<PathBuf>) -> Self {
-        self.program.name = program.into();
-        self
-    }
-
-    /// Adds options to pi's command line. The mode and the session are not yours to set.
-    pub fn args(mut self, args: impl IntoIterator<Item: Into<OsString>>) -> Self {
-        self.program.args.extend(args.into_iter().map(Into::into));
-        self
-    }
-
-    /// Sets environment variables for pi and the commands that it runs.
-    pub fn envs(
-        mut self,
-        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
-    ) -> Self {
-        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        self.program.env.extend(variables);
-        self
-    }
-
-    /// Gives pi no environment but what [`envs`](Self::envs) sets.
-    pub fn env_clear(mut self) -> Self {
-        self.program.inherit_env = false;
-        self
-    }
-
-    /// How long pi may take to start. The default is 30 seconds.
-    pub fn startup_timeout(mut self, limit: Duration) -> Self {
-        self.startup_timeout = limit;
-        self
-    }
+    program_options!();
 }
 
 impl Default for Pi {
@@ -95,7 +64,8 @@ impl Agent for Pi {
     async fn open(&self, session: &Session) -> Result<PiConversation, AgentError> {
         let unwritable = |error| AgentError::Lost(format!("could not write pi's files: {error}"));
         let dir = session.dir().map(std::path::absolute).transpose().map_err(unwritable)?;
-        let extensions = Extensions::write(dir.as_deref()).map_err(unwritable)?;
+        let is_held = session.demands().allow.is_some_and(|level| level < Allow::All);
+        let extensions = Extensions::write(dir.as_deref(), is_held).map_err(unwritable)?;
 
         let mut command = self.program.command()?;
         command.args(["--mode", "rpc"]).args(extensions.args());
@@ -110,11 +80,15 @@ impl Agent for Pi {
         }
 
         let mut rpc = Rpc::new(AgentChild::spawn("pi", command, session)?, extensions);
-        let state = rpc.start(self.startup_timeout).await?;
+        let limit = self.program.startup_timeout;
+        let state = timeout(limit, rpc.ask(json!({ "type": "get_state" }))).await;
+        let state: State = rpc.child.started(state, limit).await?;
         let key = session_key(&state);
         let reopened =
             key.is_some() && key.as_deref() == session.earlier() && state.message_count > 0;
-        Ok(PiConversation::new(rpc, key, reopened))
+        let tuner = timeout(limit, dials::tuner(&mut rpc, session, reopened)).await;
+        let tuner = rpc.child.started(tuner, limit).await?;
+        Ok(PiConversation::new(rpc, tuner, key, reopened))
     }
 }
 

@@ -4,7 +4,9 @@ use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
-use typed_workflow_core::Usage;
+use typed_workflow_core::{Usage, agent::Permission};
+
+use super::dials::Listed;
 
 /// One line of pi's output.
 pub(super) enum Record {
@@ -14,6 +16,11 @@ pub(super) enum Record {
         id: String,
         title: String,
         placeholder: String,
+    },
+    /// The gate waits to hear whether a tool call may go ahead.
+    Gate {
+        id: String,
+        permission: Option<Permission>,
     },
     /// A model request begins.
     TurnStart,
@@ -65,6 +72,8 @@ pub(super) struct State {
     pub session_id: String,
     pub session_file: Option<PathBuf>,
     pub message_count: u64,
+    pub model: Option<Listed>,
+    pub thinking_level: String,
     is_streaming: bool,
     is_compacting: bool,
 }

@@ -1,15 +1,14 @@
 //! Commands to pi, and its records back.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 use typed_workflow_core::agent::AgentError;
 
 use super::{
     extensions::Extensions,
-    record::{Record, Response, State},
+    record::{Record, Response},
 };
 use crate::child::AgentChild;
 
@@ -18,7 +17,7 @@ pub(super) struct Rpc {
     pub child: AgentChild,
     extensions: Extensions,
     commands_sent: u64,
-    /// What pi said while it started, kept for the first turn.
+    /// What pi said during [`ask`](Self::ask), kept for the next turn.
     backlog: VecDeque<Record>,
 }
 
@@ -27,23 +26,21 @@ impl Rpc {
         Self { child, extensions, commands_sent: 0, backlog: VecDeque::new() }
     }
 
-    /// Waits for pi to answer its first command.
-    pub async fn start(&mut self, limit: Duration) -> Result<State, AgentError> {
-        let id = self.command(json!({ "type": "get_state" }));
-        let answered = timeout(limit, async {
-            loop {
-                let line = self.child.receive().await?;
-                // A launcher's banner may lack its line feed.
-                let start = line.windows(2).position(|pair| pair == b"{\"").unwrap_or(0);
-                match self.interpret(&line[start..]) {
-                    Some(Record::Response(response)) if response.id == id => return data(response),
-                    record => self.backlog.extend(record),
-                }
+    /// Carries out a command that starts no turn.
+    pub async fn ask<T: DeserializeOwned + Default>(
+        &mut self,
+        command: Value,
+    ) -> Result<T, AgentError> {
+        let id = self.command(command);
+        loop {
+            let line = self.child.receive().await?;
+            // A launcher's banner may lack its line feed.
+            let start = line.windows(2).position(|pair| pair == b"{\"");
+            let start = start.filter(|_| self.commands_sent == 1).unwrap_or(0);
+            match self.interpret(&line[start..]) {
+                Some(Record::Response(response)) if response.id == id => return data(response),
+                record => self.backlog.extend(record),
             }
-        });
-        match answered.await {
-            Ok(state) => state,
-            Err(_) => Err(self.child.give_up(&format!("did not start within {limit:?}")).await),
         }
     }
 
@@ -56,7 +53,7 @@ impl Rpc {
         id
     }
 
-    /// Answers a dialog of the bridge.
+    /// Answers a dialog of the bridge or the gate.
     pub fn answer(&self, id: &str, accepted: bool, text: &str) {
         let value = json!({ "accepted": accepted, "text": text }).to_string();
         self.child.send(json!({ "type": "extension_ui_response", "id": id, "value": value }));
@@ -78,6 +75,9 @@ impl Rpc {
     /// Nobody is there to answer other extensions, so their dialogs are dismissed, as by Escape.
     fn interpret(&self, line: &[u8]) -> Option<Record> {
         match Record::parse(line)? {
+            Record::Dialog { id, title, placeholder } if title == self.extensions.gate => {
+                Some(Record::Gate { id, permission: serde_json::from_str(&placeholder).ok() })
+            }
             Record::Dialog { id, title, .. } if title != self.extensions.channel => {
                 let cancel =
                     json!({ "type": "extension_ui_response", "id": id, "cancelled": true });

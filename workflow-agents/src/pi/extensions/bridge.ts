@@ -3,7 +3,8 @@
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 
-interface Settings extends Pick<ToolDefinition, "name" | "description" | "parameters"> {
+interface Settings {
+  tool: Pick<ToolDefinition, "name" | "description" | "parameters">;
   /** The dialog title by which the engine knows this extension. */
   channel: string;
 }
@@ -15,7 +16,7 @@ interface Verdict {
 
 export default function bridge(pi: ExtensionAPI): void {
   const file = new URL("bridge.json", import.meta.url);
-  const { channel, ...tool }: Settings = JSON.parse(readFileSync(file, "utf8"));
+  const { channel, tool }: Settings = JSON.parse(readFileSync(file, "utf8"));
 
   // pi refuses to start if two extensions load with the same tool. Later, the first one wins.
   pi.on("session_start", (_event, { ui }) => {

@@ -1,10 +1,8 @@
-//! The two extensions that pi is started with, and their files.
+//! The extensions that pi is started with, and their files.
 
 use std::{
     ffi::OsString,
-    fs::{self, Permissions},
-    io,
-    os::unix::fs::PermissionsExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -12,46 +10,57 @@ use serde_json::json;
 use tempfile::TempDir;
 use typed_workflow_core::agent::tool;
 
-const SOURCES: [(&str, &str); 2] =
-    [("bridge.ts", include_str!("bridge.ts")), ("unattended.ts", include_str!("unattended.ts"))];
+use crate::kept::private_dir;
+
+type Source = (&'static str, &'static str);
+
+const BRIDGE: Source = ("bridge.ts", include_str!("bridge.ts"));
+const UNATTENDED: Source = ("unattended.ts", include_str!("unattended.ts"));
+const GATE: Source = ("gate.ts", include_str!("gate.ts"));
 
 /// The extensions, written where pi can load them.
 pub(super) struct Extensions {
     pub dir: PathBuf,
     /// The title of the bridge's dialogs. It is random, so no other extension's can share it.
     pub channel: String,
+    /// The same for the gate.
+    pub gate: String,
+    sources: &'static [Source],
     _temporary: Option<TempDir>,
 }
 
 impl Extensions {
     /// Writes them into `dir`, or else into a private folder that lasts as long as this value.
-    pub fn write(dir: Option<&Path>) -> io::Result<Self> {
+    pub fn write(dir: Option<&Path>, with_gate: bool) -> io::Result<Self> {
         let (dir, temporary) = match dir {
             Some(dir) => (dir.to_owned(), None),
             None => {
-                let temporary = tempfile::Builder::new()
-                    .prefix("typed-workflow-")
-                    .permissions(Permissions::from_mode(0o700))
-                    .tempdir()?;
+                let temporary = private_dir()?;
                 (temporary.path().to_owned(), Some(temporary))
             }
         };
         let channel = format!("typed-workflow-{:016x}", fastrand::u64(..));
+        let gate = format!("{channel}-gate");
         let settings = json!({
+            "gate": gate,
             "channel": channel,
-            "name": tool::NAME,
-            "description": tool::DESCRIPTION,
-            "parameters": tool::schema(),
+            "tool": {
+                "name": tool::NAME,
+                "description": tool::DESCRIPTION,
+                "parameters": tool::schema(),
+            },
         });
         fs::write(dir.join("bridge.json"), settings.to_string())?;
-        for (name, source) in SOURCES {
+        let sources: &[_] =
+            if with_gate { &[BRIDGE, UNATTENDED, GATE] } else { &[BRIDGE, UNATTENDED] };
+        for (name, source) in sources {
             fs::write(dir.join(name), source)?;
         }
-        Ok(Self { dir, channel, _temporary: temporary })
+        Ok(Self { dir, channel, gate, sources, _temporary: temporary })
     }
 
     /// The options that load them, ahead of the user's own.
     pub fn args(&self) -> impl Iterator<Item = OsString> {
-        SOURCES.iter().flat_map(|(name, _)| ["--extension".into(), self.dir.join(name).into()])
+        self.sources.iter().flat_map(|(name, _)| ["--extension".into(), self.dir.join(name).into()])
     }
 }
