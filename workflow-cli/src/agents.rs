@@ -1,6 +1,8 @@
 //! The agents that `--agent` can name.
 
-use typed_workflow_agents::Pi;
+use std::{path, rc::Rc};
+
+use typed_workflow_agents::{Acp, Pi};
 use typed_workflow_core::{
     Engine,
     agent::{Agent, Demands},
@@ -8,7 +10,7 @@ use typed_workflow_core::{
 
 use crate::error::Error;
 
-pub struct Agents(Vec<(&'static str, Box<dyn Choice>)>);
+pub struct Agents(Vec<(&'static str, Rc<dyn Choice>)>);
 
 pub trait Choice {
     /// Looks for the agent without starting it.
@@ -28,20 +30,40 @@ impl<A: Agent + Clone> Choice for A {
 
 impl Agents {
     pub fn built_in() -> Self {
-        Self(vec![("pi", Box::new(Pi::new()))])
+        let mut agents = Self(Vec::new());
+        agents.add("pi", Pi::new());
+        Acp::known().for_each(|(name, agent)| agents.add(name, agent));
+        agents
     }
 
     pub fn add(&mut self, name: &'static str, agent: impl Agent + Clone) {
         self.0.retain(|(other, _)| *other != name);
-        self.0.push((name, Box::new(agent)));
+        self.0.push((name, Rc::new(agent)));
     }
 
-    pub fn find(&self, name: &str, named_by: &'static str) -> Result<&dyn Choice, Error> {
-        let found = self.0.iter().find(|(known, _)| *known == name).map(|(_, agent)| &**agent);
-        found.ok_or_else(|| {
-            let known = self.names(|_| true);
-            Error::UnknownAgent { named_by, name: name.into(), known }
-        })
+    /// The agent that a name or an ACP command line stands for, and what to save with a run so
+    /// that it is found again from any directory.
+    pub fn find(
+        &self,
+        name: &str,
+        named_by: &'static str,
+    ) -> Result<(Rc<dyn Choice>, String), Error> {
+        if let Some((_, agent)) = self.0.iter().find(|(known, _)| *known == name) {
+            return Ok((agent.clone(), name.into()));
+        }
+        let unknown =
+            || Error::UnknownAgent { named_by, name: name.into(), known: self.names(|_| true) };
+        let mut words = shlex::split(name).filter(|words| !words.is_empty()).ok_or_else(unknown)?;
+        let is_path = words[0].contains('/');
+        if is_path {
+            words[0] = path::absolute(&words[0]).map_err(Error::Start)?.display().to_string();
+        }
+        let agent = Acp::command(&words[0], &words[1..]);
+        if words.len() == 1 && !is_path && !agent.is_installed() {
+            return Err(unknown());
+        }
+        let line = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| unknown())?;
+        Ok((Rc::new(agent), line))
     }
 
     /// The error for a workflow that needs an agent when none is named.

@@ -2,8 +2,12 @@
 
 use std::{env, ffi::OsString, path::PathBuf};
 
-use clap::{Arg, ArgAction, ArgMatches, builder::NonEmptyStringValueParser, value_parser};
-use typed_workflow_core::machine::Definition;
+use clap::{
+    Arg, ArgAction, ArgMatches,
+    builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
+    value_parser,
+};
+use typed_workflow_core::{agent::Allow, machine::Definition};
 
 use crate::escape::indented;
 
@@ -31,6 +35,11 @@ pub struct Flags {
     /// From the environment, so it yields to a script and to the agent that a run already has.
     pub default_agent: Option<String>,
     pub script: Option<PathBuf>,
+    pub allow: Option<Allow>,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
     pub cwd: Option<PathBuf>,
     pub runs_dir: Option<PathBuf>,
     pub roles: Vec<PathBuf>,
@@ -72,6 +81,11 @@ fn flags(mut matches: ArgMatches) -> Flags {
         agent: matches.remove_one("agent"),
         default_agent: variable(AGENT_VARIABLE).map(|name| name.display().to_string()),
         script: matches.remove_one("script"),
+        allow: matches.remove_one("allow"),
+        model: matches.remove_one("model"),
+        thinking: matches.remove_one("thinking"),
+        max_cost: matches.remove_one("max-cost"),
+        max_tokens: matches.remove_one("max-tokens"),
         cwd: matches.remove_one("cwd"),
         runs_dir: matches.remove_one("runs-dir").or(default_runs_dir),
         roles: matches.remove_many("roles").into_iter().flatten().collect(),
@@ -115,12 +129,27 @@ fn grammar(workflow: &'static Definition) -> clap::Command {
         ])
 }
 
-fn shared_flags() -> [Arg; 9] {
+fn shared_flags() -> [Arg; 14] {
     let path = |name, value, help| option(name, value, help).value_parser(value_parser!(PathBuf));
+    let text = |name, value, help| {
+        option(name, value, help).value_parser(NonEmptyStringValueParser::new())
+    };
+    let budget = |name, value, help| option(name, value, help).allow_negative_numbers(true);
+    let levels = PossibleValuesParser::new(["read", "edit", "all"]);
     [
-        option("agent", "NAME", "The coding agent to use, such as pi [env: WORKFLOW_AGENT]")
-            .value_parser(NonEmptyStringValueParser::new()),
+        text(
+            "agent",
+            "AGENT",
+            "pi, claude, codex, opencode, gemini, qwen or an ACP command line [env: WORKFLOW_AGENT]",
+        ),
         path("script", "FILE", "Take the agent's submissions from a JSON file"),
+        option("allow", "LEVEL", "Grant the agent's tool calls up to a level, and refuse the rest")
+            .value_parser(levels.try_map(|level| serde_json::from_value::<Allow>(level.into()))),
+        text("model", "MODEL", "The model for steps that name none"),
+        text("thinking", "LEVEL", "The thinking level for steps that name none"),
+        budget("max-cost", "USD", "Pause the run once it has cost this much").value_parser(dollars),
+        budget("max-tokens", "N", "Pause the run once it has used this many tokens")
+            .value_parser(tokens),
         path("cwd", "DIR", "The directory that the run works in"),
         path("runs-dir", "DIR", "Where runs are kept [env: WORKFLOW_RUNS_DIR]"),
         path("roles", "DIR", "Add a folder of subagents' roles").action(ArgAction::Append),
@@ -129,6 +158,15 @@ fn shared_flags() -> [Arg; 9] {
         switch("json", "Print the result as JSON"),
         switch("quiet", "Show no progress"),
     ]
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let dollars = text.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0);
+    dollars.ok_or("give a number of US dollars above 0, such as 2.50")
+}
+
+fn tokens(text: &str) -> Result<u64, &'static str> {
+    text.parse().ok().filter(|tokens| *tokens > 0).ok_or("give a whole number above 0")
 }
 
 fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {

@@ -43,19 +43,16 @@ impl Person {
         signals: &mut Signals,
     ) -> Reply {
         // What was typed too late for an earlier question must not answer this one.
-        if let Some(reading) = self.reading.take() {
-            let _ = tcflush(io::stdin(), QueueSelector::IFlush);
-            self.reading = Some(reading).filter(|reading| !reading.is_finished());
+        if self.reading.is_some() {
+            self.forget_typing();
         }
         let reply = loop {
             progress.say("> ".into());
-            let reading = self.reading.get_or_insert_with(|| spawn_blocking(read_line));
             let line = tokio::select! {
-                line = reading => line.ok().flatten(),
+                line = self.line() => line,
                 reply = overtaken(run, question, runs) => break reply,
                 () = signals.next() => break Reply::None,
             };
-            self.reading = None;
             match line.as_deref().map(str::trim) {
                 Some("") => {}
                 Some(line) => return Reply::Answer(answer(line, &question.choices)),
@@ -64,6 +61,19 @@ impl Person {
         };
         progress.say("\n".into());
         reply
+    }
+
+    /// The next line, or `None` at the end of input. Dropping the future loses nothing.
+    pub async fn line(&mut self) -> Option<String> {
+        let line = self.reading.get_or_insert_with(|| spawn_blocking(read_line)).await;
+        self.reading = None;
+        line.ok().flatten()
+    }
+
+    /// Throws away all that has been typed so far.
+    pub fn forget_typing(&mut self) {
+        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        self.reading.take_if(|reading| reading.is_finished());
     }
 }
 

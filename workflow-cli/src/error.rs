@@ -40,7 +40,9 @@ pub enum Error {
     )]
     NoAgent { workflow: &'static str, found: String },
 
-    #[error("{named_by} names the unknown agent `{name}`; the agents are: {known}")]
+    #[error(
+        "{named_by} names the unknown agent `{name}`; give one of {known}, or an ACP command line"
+    )]
     UnknownAgent { named_by: &'static str, name: String, known: String },
 
     #[error("there is no home directory to keep runs in; give --runs-dir or WORKFLOW_RUNS_DIR")]
@@ -51,6 +53,9 @@ pub enum Error {
 
     #[error("the command line starts its own tokio runtime; call it from a plain `fn main`")]
     NestedRuntime,
+
+    #[error("stopped while the agent was starting; nothing was changed")]
+    Stopped,
 
     #[error("cannot start: {0}")]
     Start(io::Error),
@@ -63,6 +68,7 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Stdout(_) => exit::FAILED,
+            Self::Stopped => exit::UNFINISHED,
             _ => exit::REFUSED,
         }
     }

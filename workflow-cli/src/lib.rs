@@ -8,6 +8,7 @@ mod error;
 mod escape;
 mod exit;
 mod json_file;
+mod permit;
 mod progress;
 mod report;
 mod signals;

@@ -1,5 +1,6 @@
 //! The command line, tested through real processes, pipes and terminals.
 
+mod agents;
 mod answers;
 mod examples;
 mod input;

@@ -20,13 +20,13 @@ use crate::sandbox::{Process, Sandbox, column, eventually};
 
 const ROWS: u16 = 60;
 
-struct Terminal {
+pub struct Terminal {
     keyboard: File,
     emulator: Arc<Mutex<vt100::Parser>>,
 }
 
 impl Terminal {
-    fn start(sandbox: &Sandbox, columns: u16, args: &[&str]) -> (Self, Process) {
+    pub fn start(sandbox: &Sandbox, columns: u16, args: &[&str]) -> (Self, Process) {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         fcntl_setfd(&master, FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
@@ -50,12 +50,12 @@ impl Terminal {
         (Self { keyboard: master.into(), emulator }, Process::start(&mut command))
     }
 
-    fn screen(&self) -> String {
+    pub fn screen(&self) -> String {
         self.emulator.lock().unwrap().screen().contents()
     }
 
     #[track_caller]
-    fn shows(&self, text: &str) -> String {
+    pub fn shows(&self, text: &str) -> String {
         let mut screen = String::new();
         eventually(&format!("the screen shows `{text}`"), || {
             screen = self.screen();
@@ -71,7 +71,7 @@ impl Terminal {
         });
     }
 
-    fn types(&self, keys: &str) {
+    pub fn types(&self, keys: &str) {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
     }
 }

@@ -1,5 +1,8 @@
 //! `run`, `resume` and `answer`: takes a run as far as it can go, and reports where it stands.
 
+use std::time::Duration;
+
+use tokio::time::timeout;
 use typed_workflow_core::{self as core, Status, journal::Summary};
 
 use super::{Context, Setup, answering};
@@ -7,17 +10,23 @@ use crate::{
     ask::{Person, Reply},
     error::Error,
     exit,
+    permit::Requests,
     progress::Progress,
     report,
     signals::Signals,
     typed::{Launched, Order, Runner, Stopped},
 };
 
+/// How long a run may take to open once Ctrl-C is pressed. Only an agent's start takes longer.
+const OPENING: Duration = Duration::from_millis(500);
+
 struct Driver<'a> {
     context: &'a Context,
     runner: &'a dyn Runner,
     progress: &'a Progress,
     signals: Signals,
+    person: Option<Person>,
+    requests: Requests,
     interrupted: bool,
 }
 
@@ -27,10 +36,19 @@ pub async fn drive(setup: Setup<'_, '_>, run: Option<&Summary>, order: Order) ->
     }
     let (context, saved) = (setup.context, run.map(|run| &run.settings));
     let engine = setup.enter(setup.engine(saved)?, saved)?;
+    let person = Person::at_terminal();
+    let (engine, requests) = Requests::of(engine, person.as_ref());
     let (runner, progress) = setup.bind(engine).await?;
     let signals = Signals::listen().map_err(Error::Start)?;
-    let driver =
-        Driver { context, runner: &*runner, progress: &progress, signals, interrupted: false };
+    let driver = Driver {
+        context,
+        runner: &*runner,
+        progress: &progress,
+        signals,
+        person,
+        requests,
+        interrupted: false,
+    };
     let stopped = driver.drive(order).await?;
     Ok(conclude(context, &progress, &stopped))
 }
@@ -49,15 +67,17 @@ fn ensure_can_go_on(run: &Summary, given: &'static str, order: &Order) -> Result
 }
 
 impl Driver<'_> {
-    async fn drive(mut self, order: Order) -> Result<Stopped, core::Error> {
+    async fn drive(mut self, order: Order) -> Result<Stopped, Error> {
         let mut stopped = self.carry_out(order).await?;
-        let Some(mut person) = Person::at_terminal() else { return Ok(stopped) };
-        while let (Status::Waiting, Some(question), false) =
-            (stopped.summary.status, &stopped.summary.question, self.interrupted)
-        {
+        while let (Status::Waiting, Some(question), true) = (
+            stopped.summary.status,
+            &stopped.summary.question,
+            self.person.is_some() && !self.interrupted,
+        ) {
             let (run, runs) = (&stopped.summary, &self.context.runs);
             self.progress.say(report::question(question));
             stopped = loop {
+                let Some(person) = &mut self.person else { return self.as_it_stands(run) };
                 let reply = person.reply((run, question), runs, self.progress, &mut self.signals);
                 let order = match reply.await {
                     Reply::Answer(answer) => answering(run, answer),
@@ -68,7 +88,7 @@ impl Driver<'_> {
                     Ok(next) => break next,
                     Err(error) => {
                         self.progress.say(report::error(&error));
-                        if !matches!(error, core::Error::BadAnswer { .. }) {
+                        if !matches!(error, Error::Engine(core::Error::BadAnswer { .. })) {
                             return self.as_it_stands(run);
                         }
                     }
@@ -78,20 +98,31 @@ impl Driver<'_> {
         Ok(stopped)
     }
 
-    async fn carry_out(&mut self, order: Order) -> Result<Stopped, core::Error> {
-        let Launched { control, mut stopped } = self.runner.launch(order).await?;
-        tokio::select! {
+    async fn carry_out(&mut self, order: Order) -> Result<Stopped, Error> {
+        let mut launching = self.runner.launch(order);
+        let (launched, signalled) = tokio::select! {
             biased;
-            () = self.signals.next() => {}
-            stopped = &mut stopped => return stopped,
+            launched = &mut launching => (launched, false),
+            () = self.signals.next() => {
+                (timeout(OPENING, launching).await.map_err(|_| Error::Stopped)?, true)
+            }
+        };
+        let Launched { control, mut stopped } = launched?;
+        if !signalled {
+            tokio::select! {
+                biased;
+                () = self.signals.next() => {}
+                stopped = &mut stopped => return Ok(stopped?),
+                _ = self.requests.serve(self.person.as_mut(), self.progress) => {}
+            }
         }
         self.interrupted = true;
         control.interrupt();
         self.progress.remark("stopping; Ctrl-C again ends the process at once\n".into());
-        stopped.await
+        Ok(stopped.await?)
     }
 
-    fn as_it_stands(&self, run: &Summary) -> Result<Stopped, core::Error> {
+    fn as_it_stands(&self, run: &Summary) -> Result<Stopped, Error> {
         Ok(Stopped { summary: self.context.runs.summary(&run.run_id)?, presentation: None })
     }
 }

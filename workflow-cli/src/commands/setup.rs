@@ -27,9 +27,16 @@ pub struct Setup<'a, 'deps> {
 impl Setup<'_, '_> {
     /// Reads every path that the user gave, so it comes before [`enter`](Self::enter).
     pub fn engine(&self, saved: Option<&Settings>) -> Result<Engine, Error> {
+        let flags = &self.context.flags;
         let engine = self.with_agent(Engine::new(self.context.runs.clone()), saved)?;
-        let engine = roles::attach(engine, &self.context.flags, saved)?;
-        Ok(if self.context.flags.no_sync { engine.sync(false) } else { engine })
+        let engine = roles::attach(engine, flags, saved)?;
+        // What is not given stays as the run has saved it.
+        let engine = flags.allow.into_iter().fold(engine, Engine::allow);
+        let engine = flags.model.iter().fold(engine, Engine::model);
+        let engine = flags.thinking.iter().fold(engine, Engine::thinking);
+        let engine = flags.max_cost.into_iter().fold(engine, Engine::max_cost);
+        let engine = flags.max_tokens.into_iter().fold(engine, Engine::max_tokens);
+        Ok(if flags.no_sync { engine.sync(false) } else { engine })
     }
 
     /// Moves the process to the run's directory, where the relative paths of actions must land.
@@ -64,12 +71,12 @@ impl Setup<'_, '_> {
                 (_, false) => return Ok(engine),
             },
         };
-        let engine = self.agents.find(name, named_by)?.attach(engine);
-        Ok(engine.label(AGENT, Some(name.clone())).label(SCRIPT, None))
+        let (agent, name) = self.agents.find(name, named_by)?;
+        Ok(agent.attach(engine).label(AGENT, Some(name)).label(SCRIPT, None))
     }
 
     fn is_installed(&self, name: &str) -> bool {
-        self.agents.find(name, AGENT_VARIABLE).is_ok_and(|agent| agent.is_installed())
+        self.agents.find(name, AGENT_VARIABLE).is_ok_and(|(agent, _)| agent.is_installed())
     }
 
     fn with_script(&self, engine: Engine, path: &Path) -> Result<Engine, Error> {

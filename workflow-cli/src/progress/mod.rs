@@ -16,7 +16,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::{runtime::Builder, sync::mpsc};
+use tokio::{
+    runtime::Builder,
+    sync::{mpsc, oneshot},
+};
 use typed_workflow_core::Updates;
 
 use self::view::View;
@@ -46,6 +49,19 @@ enum Message {
     Text(String),
     /// Takes the live line down, and is done when the sender is dropped.
     Flush(blocking::Sender<()>),
+    /// Whether the live line must stay down.
+    Still(bool),
+    /// Is done when the sender is dropped.
+    Written(oneshot::Sender<()>),
+}
+
+/// Keeps the live line from overwriting a prompt, until it is dropped.
+pub struct Still<'a>(&'a Progress);
+
+impl Drop for Still<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.messages.send(Message::Still(false));
+    }
 }
 
 impl Progress {
@@ -72,6 +88,18 @@ impl Progress {
         if !self.quiet {
             self.say(text);
         }
+    }
+
+    pub fn hold_still(&self) -> Still<'_> {
+        let _ = self.messages.send(Message::Still(true));
+        Still(self)
+    }
+
+    /// Completes when all that was said is on the screen.
+    pub async fn written(&self) {
+        let (done, written) = oneshot::channel();
+        let _ = self.messages.send(Message::Written(done));
+        let _ = written.await;
     }
 
     /// Waits until all is written, for as long as stderr keeps taking it.
@@ -121,7 +149,7 @@ async fn show(
 ) {
     let mut missed = 0;
     loop {
-        let mut flushed = None;
+        let (mut flushed, mut written) = (None, None);
         tokio::select! {
             biased;
             Some(update) = updates.next() => {
@@ -134,11 +162,14 @@ async fn show(
                     view.go_idle();
                     flushed = Some(done);
                 }
+                Some(Message::Still(still)) => view.still = still,
+                Some(Message::Written(done)) => written = Some(done),
                 None => return,
             },
             () = tokio::time::sleep(FRAME), if view.is_live() => {}
         }
-        if flushed.is_some() || updates.is_empty() || view.unwritten() >= BATCH {
+        if flushed.is_some() || written.is_some() || updates.is_empty() || view.unwritten() >= BATCH
+        {
             report::to_stderr(&view.frame());
             writes.fetch_add(1, Ordering::Relaxed);
         }

@@ -28,6 +28,8 @@ pub struct View {
     /// What the run is doing when no step is open, and since when.
     between: Option<(&'static str, Instant)>,
     live_line_is_up: bool,
+    /// A prompt has the last line.
+    pub still: bool,
 }
 
 #[derive(PartialEq)]
@@ -53,7 +55,15 @@ impl View {
             false => Mode::Plain,
         };
         let (lines, open, columns) = (String::new(), Vec::new(), PLAIN_COLUMNS);
-        let mut view = Self { mode, columns, lines, open, between: None, live_line_is_up: false };
+        let mut view = Self {
+            mode,
+            columns,
+            lines,
+            open,
+            between: None,
+            live_line_is_up: false,
+            still: false,
+        };
         view.measure();
         view
     }
@@ -67,7 +77,7 @@ impl View {
     }
 
     pub fn is_live(&self) -> bool {
-        self.mode == Mode::Terminal && self.between.is_some()
+        self.mode == Mode::Terminal && self.between.is_some() && !self.still
     }
 
     pub fn go_idle(&mut self) {
@@ -144,6 +154,9 @@ impl View {
             (Event::StepUsage(usage), Some(index)) => self.open[index].usage += *usage,
             (Event::SubmissionRejected(rejected), _) => {
                 self.lasting(node, &format!("submission rejected: {}", rejected.reason));
+            }
+            (Event::PermissionDecided(decided), _) if !decided.granted => {
+                self.lasting(node, &report::refusal(&decided.permission));
             }
             (Event::StepNudged(_), _) => self.lasting(node, "reminded the agent to submit"),
             (Event::StepDelayed(note), _) => self.lasting(node, &note.text),

@@ -2,10 +2,10 @@
 
 use typed_workflow_core::{
     Status,
-    journal::{AnsweredBy, Step, Summary, Timestamp},
+    journal::{AnsweredBy, Settings, Step, Summary, Timestamp},
 };
 
-use super::{labelled, spent, totals, value};
+use super::{labelled, refusal, spent, totals, value};
 use crate::escape;
 
 /// Stands before a run's own text, so that no line of it passes for a step.
@@ -20,6 +20,15 @@ pub fn details(run: &Summary, steps: &[Step], advice: &str) -> String {
     fields.extend(run.waiting_on.clone().map(|node| ("waiting on", node)));
     fields.push(("started", run.started_at.to_string()));
     fields.push(("directory", run.settings.cwd.display().to_string()));
+    let Settings { allow, model, thinking, max_cost_usd, max_tokens, .. } = run.settings.clone();
+    let chosen = [
+        ("allow", allow.map(|level| level.to_string())),
+        ("model", model),
+        ("thinking", thinking),
+        ("max cost", max_cost_usd.map(|usd| format!("${usd}"))),
+        ("max tokens", max_tokens.map(|tokens| tokens.to_string())),
+    ];
+    fields.extend(chosen.into_iter().filter_map(|(name, text)| Some((name, text?))));
     fields.extend(run.settings.labels.iter().map(|(key, value)| (key.as_str(), value.clone())));
     let field = |(name, text): &(&str, String)| {
         format!("{:<11} {}\n", escape::line(name) + ":", escape::line(text))
@@ -62,6 +71,9 @@ fn step(run: &Summary, number: usize, step: &Step) -> String {
     if let Some(receipt) = step.receipt.as_ref().filter(|receipt| !receipt.command.is_empty()) {
         let command = escape::command(receipt.command.iter().map(String::as_str));
         text += &format!("{MARGIN}$ {}\n", escape::clipped(&command, OUTPUT_COLUMNS));
+    }
+    for call in &step.refused {
+        text += &format!("{MARGIN}{}\n", escape::clipped(&refusal(call), OUTPUT_COLUMNS));
     }
     if let Some(output) = step.output.as_ref().filter(|output| output.as_str() != "null") {
         text += &format!("{MARGIN}{}\n", escape::clipped(output.as_str(), OUTPUT_COLUMNS));

@@ -13,7 +13,7 @@ use std::{
 pub use advice::{Advisor, question};
 pub use details::details;
 use serde_json::Value;
-use typed_workflow_core::{Json, Presentation, Usage, journal::Summary};
+use typed_workflow_core::{Json, Presentation, Usage, agent::Permission, journal::Summary};
 
 use crate::{error::Error, escape};
 
@@ -127,4 +127,9 @@ fn value(json: &Json, margin: &str) -> String {
         _ => escape::json(json.as_str()),
     };
     escape::indented(&text, margin)
+}
+
+/// A tool call that was refused. It is not yet escaped.
+pub fn refusal(Permission { needs, tool, detail }: &Permission) -> String {
+    format!("refused `{tool}` (needs --allow {needs}): {detail}")
 }
