@@ -8,6 +8,7 @@ mod groups;
 mod hosting;
 mod journal;
 mod lifecycle;
+mod limits;
 mod outcomes;
 mod people;
 mod presentation;

@@ -3,15 +3,25 @@
 use std::{fs, sync::mpsc};
 
 use serde_json::json;
+use typed_workflow::workflow;
 
 use crate::rig::{
     AUTOIMPLEMENT,
     Action::{self, Call, Fail, Hang, Later, Say, Submit},
-    INPUT_TOKENS, OUTPUT_TOKENS, Profile, Rig, SUBJECT, assert_contains, eventually, is_running,
+    INPUT_TOKENS, OUTPUT_TOKENS, Profile, Request, Rig, SUBJECT, assert_contains, block_on,
+    eventually, is_running,
 };
 
+/// Makes a test of each case for each agent.
 macro_rules! suite {
-    ($($agent:ident: $profile:ident),*; $cases:tt) => { $(suite!($agent, $profile, $cases);)* };
+    ($cases:tt) => {
+        suite!(pi, PI, $cases);
+        suite!(opencode, OPENCODE, $cases);
+        suite!(codex, CODEX, $cases);
+        suite!(claude, CLAUDE, $cases);
+        suite!(gemini, GEMINI, $cases);
+        suite!(qwen, QWEN, $cases);
+    };
     ($agent:ident, $profile:ident, [$($case:ident,)*]) => {
         mod $agent {
             $(
@@ -25,7 +35,9 @@ macro_rules! suite {
     };
 }
 
-suite!(pi: PI; [
+pub(crate) use suite;
+
+suite!([
     autoimplement_gets_past_a_rejection_and_a_nudge,
     each_step_has_its_usage_and_cost,
     a_model_error_fails_the_step_without_a_nudge,
@@ -58,13 +70,13 @@ fn autoimplement_gets_past_a_rejection_and_a_nudge(agent: &'static Profile) {
             Say("The greeting is in place."),
         ],
     );
-    let args = ["run", "add a greeting", "--agent", agent.name, "--cwd", "project"];
-    let run = rig.spawn(AUTOIMPLEMENT, &args).finish().completed();
+    let run =
+        rig.start_with(AUTOIMPLEMENT, &["add a greeting", "--allow", "edit"]).finish().completed();
 
     let path = "implement:ok verify:ok review:ok fix:ok verify:ok review:ok finalize:ok";
     assert_eq!(run.path(), path);
     assert_eq!(run.report["finalOutput"]["fixes"], 1);
-    assert_eq!(fs::read_to_string(rig.path("project/greeting.txt")).unwrap(), "hello");
+    assert_eq!(fs::read_to_string(rig.path("project/greeting.txt")).unwrap().trim_end(), "hello");
 
     let requests = rig.model.requests();
     let count = |text| requests.iter().filter(|request| request.last().contains(text)).count();
@@ -85,14 +97,16 @@ fn each_step_has_its_usage_and_cost(agent: &'static Profile) {
     let for_work = requests.iter().filter(|request| is_for_work(request.transcript())).count();
     let steps = run.steps();
     let expected = [
-        (&steps[0], requests.len() - for_work),
-        (&steps[1], for_work),
-        (&run.report, requests.len()),
+        (&steps[0], requests.len() - for_work, 1),
+        (&steps[1], for_work, 1),
+        (&run.report, requests.len(), 2),
     ];
-    for (owner, requests) in expected {
+    for (owner, requests, turns) in expected {
         let usage = &owner["usage"];
-        assert_eq!(usage["inputTokens"], INPUT_TOKENS * requests as u64);
-        assert_eq!(usage["outputTokens"], OUTPUT_TOKENS * requests as u64);
+        let counted = if agent.counts_every_request { requests as u64 } else { turns };
+        assert_eq!(usage["inputTokens"], INPUT_TOKENS * counted);
+        assert_eq!(usage["outputTokens"], OUTPUT_TOKENS * counted);
+        assert_eq!(usage["totalTokens"], (INPUT_TOKENS + OUTPUT_TOKENS) * counted);
         let micros = |dollars: f64| (dollars * 1e6).round();
         let cost = agent.request_cost.map(|cost| micros(cost * requests as f64));
         assert_eq!(usage["costUsd"].as_f64().map(micros), cost);
@@ -100,10 +114,13 @@ fn each_step_has_its_usage_and_cost(agent: &'static Profile) {
 }
 
 fn a_model_error_fails_the_step_without_a_nudge(agent: &'static Profile) {
-    for status in [400, 401] {
-        let rig = Rig::new(agent, [Fail(status, "not today"), Action::note("unreachable")]);
-        assert_contains(&rig.run().failure(), "not today");
-        assert_eq!(rig.model.requests().len(), 1);
+    for (status, message, words) in
+        [(400, "not today", "not today"), (401, "Invalid API key", "To log in")]
+    {
+        let rig = Rig::new(agent, (0..9).map(|_| Fail(status, message)));
+        assert_contains(&rig.run().failure(), words);
+        let prompts = |request: &Request| request.transcript().matches("step: greet,").count();
+        assert!(rig.model.requests().iter().all(|request| prompts(request) == 1));
     }
 }
 
@@ -115,9 +132,9 @@ fn a_busy_provider_is_waited_for_within_the_step(agent: &'static Profile) {
 }
 
 fn a_provider_that_stays_busy_pauses_the_run(agent: &'static Profile) {
-    let errors = (0..200).map(|_| Fail(429, "insufficient_quota"));
+    let errors = (0..200).map(|_| Fail(429, "come back later"));
     let rig = Rig::new(agent, [Action::note("hi")].into_iter().chain(errors));
-    assert_contains(&rig.run().expect("paused", 3).progress, "insufficient_quota");
+    assert_contains(&rig.run().expect("paused", 3).progress, "provider stays unavailable");
 
     rig.model.rescript([Action::note("done")]);
     let run = rig.spawn(SUBJECT, &["resume", "last"]).finish().completed();
@@ -135,17 +152,39 @@ fn talk_of_rate_limits_is_not_an_error(agent: &'static Profile) {
 
 fn any_prompt_is_delivered_as_text(agent: &'static Profile) {
     let long = "five megabytes\u{2028}é ".repeat(250_000);
-    for task in ["/help me", "--version", "@input.json", "a\u{2028}b\u{2029}c\r", &long] {
-        let rig = Rig::new(agent, [Action::note("hi"), Action::note("a\u{2028}b")]);
-        let run = rig.start(SUBJECT, json!({ "task": task })).finish().completed();
-        let delivered = |prompt: &str| prompt.trim_start().starts_with(task.trim_end());
-        assert!(rig.model.requests().iter().any(|request| delivered(request.last())));
-        assert_eq!(run.note(), "a\u{2028}b");
+    let tasks = ["/help me", "--version", "@input.json", "a\u{2028}b\u{2029}c\r", &long];
+    let rig = Rig::new(agent, tasks.map(|_| Action::note("a\u{2028}b")));
+    let run = block_on(rig.engine().run::<Each>(tasks.map(String::from).into())).unwrap();
+
+    let delivered = if agent.limits_prompts { 4 } else { 5 };
+    let (requests, steps) = (rig.model.requests(), run.steps().unwrap());
+    for (task, step) in tasks[..delivered].iter().zip(&steps) {
+        assert!(requests.iter().any(|request| request.last().contains(task.trim_end())));
+        assert_eq!(step.output.as_ref().unwrap().as_str(), "{\"note\":\"a\u{2028}b\"}");
+    }
+    let too_long =
+        run.error.as_ref().is_some_and(|why| why.contains("length") || why.contains("not fit"));
+    assert_eq!(too_long, agent.limits_prompts, "{:?}", run.error);
+}
+
+workflow! {
+    Each {
+        input: Vec<String>,
+        agent say {
+            prompt: |input, cx| input[cx.visits() as usize - 1].clone(),
+            output: { note: String },
+        }
+        start -> say;
+        say -> match () { _ if (cx.visits() as usize) < input.len() => say, _ => end };
     }
 }
 
 fn malformed_calls_count_as_rejections(agent: &'static Profile) {
-    let rig = Rig::new(agent, (0..50).map(|_| Call("workflow", json!({ "step": [] }))));
+    let rig = Rig::new(
+        agent,
+        (0..50)
+            .map(|_| Call("workflow", json!({ "step": "other", "attempt": "none", "output": {} }))),
+    );
     assert_contains(&rig.run().failure(), "submissions were rejected");
 }
 
@@ -160,7 +199,9 @@ fn a_timeout_stops_a_command_before_the_next_step(agent: &'static Profile) {
     let run = running.finish().completed();
     assert_eq!(run.path(), "greet:ok work:timed_out recover:ok");
     assert_eq!(run.note(), "gone");
-    assert_eq!(run.steps()[1]["usage"]["outputTokens"], OUTPUT_TOKENS);
+    if agent.counts_every_request {
+        assert_eq!(run.steps()[1]["usage"]["totalTokens"], INPUT_TOKENS + OUTPUT_TOKENS);
+    }
 }
 
 fn a_timeout_stops_a_silent_model(agent: &'static Profile) {

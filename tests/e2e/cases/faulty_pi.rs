@@ -2,7 +2,12 @@
 
 use std::{fs, time::Duration};
 
-use typed_workflow::{Engine, Report, Status, agent::Agent, agents::Pi, workflow};
+use typed_workflow::{
+    Engine, Report, Status,
+    agent::{Agent, Demands},
+    agents::Pi,
+    workflow,
+};
 
 use crate::rig::{assert_contains, is_running};
 
@@ -36,11 +41,15 @@ async fn failure(pi: Pi) -> String {
 #[test]
 fn a_missing_pi_comes_with_the_command_that_installs_it() {
     let empty = tempfile::tempdir().unwrap();
-    let error = Pi::new().envs([("PATH", empty.path())]).check().unwrap_err().to_string();
+    let error = Pi::new()
+        .envs([("PATH", empty.path())])
+        .check(&Demands::default())
+        .unwrap_err()
+        .to_string();
     assert_contains(&error, "`pi` is not on PATH");
     assert_contains(&error, "npm install");
 
-    let error = Pi::new().program(empty.path()).check().unwrap_err().to_string();
+    let error = Pi::new().program(empty.path()).check(&Demands::default()).unwrap_err().to_string();
     assert_contains(&error, "is not an executable file");
 }
 

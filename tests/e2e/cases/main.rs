@@ -1,6 +1,9 @@
 //! Workflows on real agents whose model is scripted, and on stand-ins that misbehave.
 
+mod acp;
 mod conformance;
+mod faulty_acp;
 mod faulty_pi;
+mod limits;
 mod pi;
 mod rig;

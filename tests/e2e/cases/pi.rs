@@ -161,7 +161,18 @@ fn a_missing_login_says_how_to_log_in() {
     assert_contains(&rig.run().failure(), "/login");
 
     fs::remove_dir_all(rig.path("home/.pi")).unwrap();
-    assert_contains(&rig.run().failure(), "/login");
+    assert_contains(&rig.run().refusal(), "/login");
+}
+
+#[test]
+#[ignore = "needs a real agent: run .ci/e2e"]
+fn an_extensions_tool_needs_all_even_under_the_name_of_one_of_pis() {
+    let tools = tool("read", "'it ran'") + &tool("lookup", "'it ran'");
+    let calls = [Call("read", json!({})), Call("lookup", json!({})), Call("ls", json!({}))];
+    let rig = with_extension(&tools, calls.into_iter().chain(notes()));
+    let run = rig.start_with(SUBJECT, &["--allow", "edit"]).finish().completed();
+    assert_eq!(run.refused(), ["all", "all"]);
+    assert!(!rig.model.requests()[3].transcript().contains("it ran"));
 }
 
 fn assert_recapped(request: &Request) {

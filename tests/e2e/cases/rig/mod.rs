@@ -3,6 +3,7 @@
 mod agents;
 mod model;
 mod run;
+mod settings;
 
 use std::{
     env, fs,
@@ -12,29 +13,36 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use agents::{PI, Profile};
+pub use agents::{CLAUDE, CODEX, GEMINI, OPENCODE, PI, Profile, QWEN};
 pub use model::{Action, INPUT_TOKENS, Model, OUTPUT_TOKENS, Request, SUMMARY};
 pub use run::{Finished, Running};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use typed_workflow::{
+    Engine,
+    agents::{Acp, Pi},
+};
 
 pub const SUBJECT: &str = env!("CARGO_BIN_EXE_e2e-subject");
+pub const STAND_IN: &str = env!("CARGO_BIN_EXE_e2e-stand-in");
 pub const AUTOIMPLEMENT: &str = env!("CARGO_BIN_EXE_e2e-autoimplement");
 
 pub struct Rig {
     pub model: Model,
     agent: &'static Profile,
-    /// Holds the pinned agents and Node.
-    bin: PathBuf,
+    /// The folders of the pinned agents and Node.
+    path: String,
     root: TempDir,
 }
 
 impl Rig {
     pub fn new(agent: &'static Profile, script: impl IntoIterator<Item = Action>) -> Self {
-        let bin = PathBuf::from(env::var_os("E2E_BIN").expect("run these tests with .ci/e2e"));
-        assert!(bin.join(agent.program).exists(), "{} is not in {bin:?}", agent.program);
+        let path = env::var("E2E_PATH").expect("run these tests with .ci/e2e");
+        let is_there = env::split_paths(&path).any(|dir| dir.join(agent.program).exists());
+        assert!(is_there, "{} is not in {path}; try `.ci/e2e --all`", agent.program);
         let root = tempfile::Builder::new().prefix("e2e ").tempdir().unwrap();
-        let rig = Self { model: Model::serve(script), agent, bin, root };
+        let project = root.path().join("project").display().to_string();
+        let rig = Self { model: Model::serve(script, project), agent, path, root };
         for dir in ["home", "project", "tmp"] {
             fs::create_dir(rig.path(dir)).unwrap();
         }
@@ -58,10 +66,27 @@ impl Rig {
         let mut env = vec![
             ("HOME", self.path("home").display().to_string()),
             ("TMPDIR", self.path("tmp").display().to_string()),
-            ("PATH", format!("{}:/usr/bin:/bin", self.bin.display())),
+            ("PATH", format!("{}:/usr/bin:/bin", self.path)),
+            ("DO_NOT_TRACK", "1".into()),
+            ("NO_BROWSER", "1".into()),
+            ("npm_config_offline", "true".into()),
+            ("METADATA_SERVER_DETECTION", "none".into()),
+            ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ];
-        env.extend(self.agent.env.iter().map(|&(name, value)| (name, value.to_owned())));
+        let origin = self.model.origin();
+        env.extend(
+            self.agent.env.iter().map(|&(name, value)| (name, value.replace("$MODEL", &origin))),
+        );
         env
+    }
+
+    /// An engine that runs the rig's agent, as a library user's would.
+    pub fn engine(&self) -> Engine {
+        let engine = Engine::on_disk(self.path("runs")).cwd(self.path("project"));
+        match Acp::known().find(|(name, _)| *name == self.agent.name) {
+            Some((_, agent)) => engine.agent(agent.env_clear().envs(self.env())),
+            None => engine.agent(Pi::new().env_clear().envs(self.env())),
+        }
     }
 
     /// Runs the `Subject` workflow to its end, with its default input.
@@ -71,8 +96,15 @@ impl Rig {
 
     pub fn start(&self, binary: &str, input: Value) -> Running<'_> {
         self.write("input.json", input);
-        let agent = self.agent.name;
-        self.spawn(binary, &["run", "--input", "@input.json", "--agent", agent, "--cwd", "project"])
+        self.start_with(binary, &["--input", "@input.json", "--allow", "all"])
+    }
+
+    /// Starts a run on the rig's agent and project, with these arguments besides.
+    pub fn start_with(&self, binary: &str, args: &[&str]) -> Running<'_> {
+        self.spawn(
+            binary,
+            &[&["run", "--agent", self.agent.name, "--cwd", "project"], args].concat(),
+        )
     }
 
     /// Starts any command of a workflow binary.
@@ -122,4 +154,8 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Runtime::new().unwrap().block_on(future)
 }

@@ -85,6 +85,13 @@ impl Finished {
         self.expect("failed", 1).report["error"].as_str().unwrap().to_owned()
     }
 
+    /// What a command said that must have been refused before it changed anything.
+    #[track_caller]
+    pub fn refusal(self) -> String {
+        assert_eq!(self.code, Some(2), "{}", self.progress);
+        self.progress
+    }
+
     pub fn steps(&self) -> &[Value] {
         self.report["steps"].as_array().unwrap()
     }
@@ -93,6 +100,12 @@ impl Finished {
     pub fn path(&self) -> String {
         let label = |step: &Value| format!("{}:{}", step["nodeId"], step["outcome"]);
         self.steps().iter().map(label).collect::<Vec<_>>().join(" ").replace('"', "")
+    }
+
+    /// The level that each refused call needed.
+    pub fn refused(&self) -> Vec<&str> {
+        let calls = self.steps().iter().flat_map(|step| step["refused"].as_array().unwrap());
+        calls.map(|call| call["needs"].as_str().unwrap()).collect()
     }
 
     /// The note of the last step of `Subject`.

@@ -1,6 +1,9 @@
 //! A model that follows a script. Each API dialect has a module that only translates.
 
+mod anthropic;
+mod gemini;
 mod openai_chat;
+mod openai_responses;
 mod script;
 
 use std::{
@@ -17,19 +20,23 @@ use tiny_http::{Header, Response, Server};
 pub const INPUT_TOKENS: u64 = 1000;
 pub const OUTPUT_TOKENS: u64 = 50;
 
-const DIALECTS: &[Dialect] = &[openai_chat::DIALECT];
+const DIALECTS: &[Dialect] =
+    &[anthropic::DIALECT, gemini::DIALECT, openai_chat::DIALECT, openai_responses::DIALECT];
 
 struct Dialect {
-    /// How the URL of its requests ends.
+    /// How the path of its requests ends.
     endpoint: &'static str,
-    read: fn(body: &Value) -> Request,
+    /// Gives `None` for a request that is no part of the conversation, as for a title.
+    read: fn(body: &Value) -> Option<Request>,
     /// Gives a stream of server-sent events, or the JSON body of an error.
     write: fn(reply: &Reply, serial: usize) -> String,
 }
 
 /// What an agent sent, in no particular dialect.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Request {
+    pub model: String,
+    pub thinking: String,
     pub tools: Vec<String>,
     /// The text of each message and tool result, oldest first.
     pub messages: Vec<String>,
@@ -60,7 +67,8 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn serve(script: impl IntoIterator<Item = Action>) -> Self {
+    /// `$PROJECT` in the arguments of a call stands for `project`.
+    pub fn serve(script: impl IntoIterator<Item = Action>, project: String) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let (script, requests) = (Arc::new(Mutex::new(Script::new(script))), Arc::default());
         let model = Self {
@@ -68,7 +76,7 @@ impl Model {
             script: script.clone(),
             requests: Arc::clone(&requests),
         };
-        thread::spawn(move || answer(&server, &script, &requests));
+        thread::spawn(move || answer(&server, &script, &requests, &project));
         model
     }
 
@@ -77,8 +85,12 @@ impl Model {
         *self.script.lock().unwrap() = Script::new(script);
     }
 
+    pub fn origin(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
     pub fn url(&self) -> String {
-        format!("http://{}/v1", self.server.server_addr())
+        self.origin() + "/v1"
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -92,16 +104,23 @@ impl Drop for Model {
     }
 }
 
-fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>>) {
+fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>>, project: &str) {
     let mut unanswered = Vec::new();
     for (serial, mut http) in server.incoming_requests().enumerate() {
-        let dialect = DIALECTS.iter().find(|dialect| http.url().ends_with(dialect.endpoint));
+        let path = http.url().split('?').next().unwrap().to_owned();
+        let dialect = DIALECTS.iter().find(|dialect| path.ends_with(dialect.endpoint));
         let mut body = String::new();
         let (Some(dialect), Ok(_)) = (dialect, http.as_reader().read_to_string(&mut body)) else {
             let _ = http.respond(Response::empty(404));
             continue;
         };
-        let request = (dialect.read)(&serde_json::from_str(&body).unwrap());
+        let Some(mut request) = (dialect.read)(&serde_json::from_str(&body).unwrap()) else {
+            let _ = http.respond(Response::empty(400));
+            continue;
+        };
+        if let Some((_, model)) = path.split_once("/models/") {
+            request.model = model.replace(dialect.endpoint, "");
+        }
         let reply = script.lock().unwrap().reply(&request);
         requests.lock().unwrap().push(request);
         let Some(reply) = reply else {
@@ -112,10 +131,36 @@ fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>
             Reply::Error { status, .. } => (status, "application/json"),
             _ => (200, "text/event-stream"),
         };
-        let response = Response::from_data((dialect.write)(&reply, serial))
-            .with_status_code(status)
-            .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
+        let response =
+            Response::from_data((dialect.write)(&reply, serial).replace("$PROJECT", project))
+                .with_status_code(status)
+                .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
+        // Agents that heed this then retry at once.
+        let response = response.with_header(Header::from_bytes("retry-after-ms", "1").unwrap());
         // The agent may have been killed meanwhile.
         let _ = http.respond(response);
     }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The text in a string, a block or a list of blocks.
+fn text(content: &Value) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => blocks.iter().map(text).collect(),
+        Value::Object(_) => text(&content["text"]) + &text(&content["content"]),
+        _ => String::new(),
+    }
+}
+
+/// Server-sent events, each named after its `type` if it has one.
+fn events(events: impl IntoIterator<Item = Value>) -> String {
+    let event = |event: Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
+    events.into_iter().map(event).collect()
 }

@@ -2,21 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, INPUT_TOKENS, OUTPUT_TOKENS, Reply, Request};
+use super::{Dialect, INPUT_TOKENS, OUTPUT_TOKENS, Reply, Request, events, items, text};
 
 pub(super) const DIALECT: Dialect = Dialect { endpoint: "/chat/completions", read, write };
 
-fn read(body: &Value) -> Request {
-    let tools = items(&body["tools"]).filter_map(|tool| tool["function"]["name"].as_str());
-    let messages = items(&body["messages"]).map(|message| match &message["content"] {
-        Value::String(text) => text.clone(),
-        parts => items(parts).filter_map(|part| part["text"].as_str()).collect(),
-    });
-    Request { tools: tools.map(str::to_owned).collect(), messages: messages.collect() }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+fn read(body: &Value) -> Option<Request> {
+    Some(Request {
+        model: text(&body["model"]),
+        thinking: text(&body["reasoning_effort"]),
+        tools: items(&body["tools"]).map(|tool| text(&tool["function"]["name"])).collect(),
+        messages: items(&body["messages"]).map(text).collect(),
+    })
 }
 
 fn write(reply: &Reply, serial: usize) -> String {
@@ -45,5 +41,5 @@ fn write(reply: &Reply, serial: usize) -> String {
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         },
     });
-    format!("data: {chunk}\n\ndata: [DONE]\n\n")
+    events([chunk]) + "data: [DONE]\n\n"
 }

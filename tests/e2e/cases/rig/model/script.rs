@@ -44,7 +44,9 @@ impl Script {
         if request.tools.is_empty() {
             return Some(Reply::Text(SUMMARY.to_owned()));
         }
-        if request.last().contains(tool::ACCEPTED) {
+        // An agent may send the next prompt in one message with the last result.
+        let after_acceptance = request.last().rsplit_once(tool::ACCEPTED).map(|(_, rest)| rest);
+        if after_acceptance.is_some_and(|rest| newest_contract(rest).is_none()) {
             return Some(Reply::Text("Done.".to_owned()));
         }
         perform(self.0.pop_front().unwrap_or(Action::Fail(400, "the script has run out")), request)
