@@ -24,6 +24,8 @@ struct Call {
     command: String,
     announced: bool,
     asked: bool,
+    /// Its output, which may come before its end, has words of [`Profile::blocked`].
+    seems_blocked: bool,
 }
 
 /// What an update says, beyond that a call goes on.
@@ -53,6 +55,9 @@ impl Calls {
         let (profile, status) = (self.profile, update.fields.status);
         let call = self.open.entry(update.tool_call_id.clone()).or_default();
         call.merge(update, profile);
+        let report =
+            json!([&update.meta, &update.fields.raw_output, &update.fields.content]).to_string();
+        call.seems_blocked |= profile.blocked.iter().any(|words| report.contains(words));
         let ended = matches!(status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed));
         let has_input = update.fields.raw_input.as_ref().is_some_and(|input| *input != json!({}));
         let is_known = ended
@@ -64,9 +69,7 @@ impl Calls {
             && let Some(call) = self.open.remove(&update.tool_call_id).filter(|call| !call.asked)
         {
             if status == Some(ToolCallStatus::Failed) {
-                let report = json!(update).to_string();
-                let is_blocked = profile.blocked.iter().any(|words| report.contains(words));
-                news.blocked = call.permission(profile).filter(|_| is_blocked);
+                news.blocked = call.permission(profile).filter(|_| call.seems_blocked);
             } else if call.has_effects(profile) {
                 news.unasked = call.permission(profile);
             }

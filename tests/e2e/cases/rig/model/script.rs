@@ -13,7 +13,7 @@ pub const SUMMARY: &str = "A summary of the conversation.";
 pub enum Action {
     /// Submits this output for the newest step contract.
     Submit(Value),
-    /// Calls the offered tool whose name ends so.
+    /// Calls the offered tool with the shortest name that ends so.
     Call(&'static str, Value),
     /// Ends the turn with these words.
     Say(&'static str),
@@ -66,7 +66,8 @@ fn perform(action: Action, request: &Request) -> Option<Reply> {
             perform(call, request)
         }
         Action::Call(name, arguments) => {
-            Some(match request.tools.iter().find(|offered| offered.ends_with(name)) {
+            let matches = request.tools.iter().filter(|offered| offered.ends_with(name));
+            Some(match matches.min_by_key(|offered| offered.len()) {
                 Some(tool) => Reply::Call { tool: tool.clone(), arguments },
                 None => Reply::Error { status: 400, message: "the script's tool is not offered" },
             })
