@@ -87,12 +87,37 @@ async fn a_retry_goes_on_at_the_childs_failed_step() {
 }
 
 #[tokio::test]
-async fn a_retry_starts_over_a_child_that_chose_to_fail() {
+async fn only_a_calls_own_retry_starts_over_a_child_that_chose_to_fail() {
     let world = World::default();
     let engine = Engine::in_memory().deps(world.clone());
     let run_id = engine.run::<Parent>(mode("refuse")).await.unwrap().summary.run_id;
-    let report = engine.retry::<Parent>(&run_id).await.unwrap().await.unwrap();
-    assert_eq!((error(&report), &*world.effects()), ("step `child`: refused", "prepare prepare"));
+    assert_has(engine.retry::<Parent>(&run_id).await.unwrap_err(), "no failed step to retry");
+    assert_eq!(world.effects(), "prepare");
+
+    workflow! { Insistent {
+        deps: World,
+        call child { workflow: Child, input: || Input { mode: "refuse".into() }, retry: 1 }
+        start -> child -> end;
+    } }
+    assert_eq!(engine.run::<Insistent>(()).await.unwrap().status, Status::Failed);
+    assert_eq!(world.effects(), "prepare prepare prepare");
+}
+
+#[tokio::test]
+async fn a_calls_timeout_does_not_run_while_the_run_is_paused() {
+    let world = World::default().holding("prepare");
+    let engine = Engine::in_memory().deps(world.clone());
+    let run =
+        engine.start::<Parent>(ParentInput { timeout_ms: 1500, ..mode("plain") }).await.unwrap();
+    world.reached("prepare").await;
+    run.pause();
+    world.mend();
+    let run_id = run.await.unwrap().summary.run_id;
+    tokio::time::sleep(Duration::from_millis(1600)).await;
+    assert_eq!(
+        engine.resume::<Parent>(&run_id).await.unwrap().await.unwrap().status,
+        Status::Completed
+    );
 }
 
 #[tokio::test]

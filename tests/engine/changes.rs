@@ -108,3 +108,44 @@ async fn a_run_that_no_longer_fits_is_refused_at_its_step_and_left_as_it_was() {
     workflow! { Other { action nothing { run: async || Ok(()) } start -> nothing -> end; } }
     assert_has(refusal::<Other>().await, "belongs to the workflow `job`");
 }
+
+mod cleaning {
+    use typed_workflow::prelude::*;
+
+    workflow! { pub Job {
+        input: { n: u8 },
+        compute size { output: u8, run: || 0 }
+        decision sort { prompt: "Sort it.", choices: [easy, hard] }
+        ask go { prompt: "Really?", choices: [sure] }
+        action clean { run: async || Ok(()) }
+        start -> size -> sort -> go -> end;
+        go on cancelled -> clean -> end;
+    } }
+}
+
+version!(renamed {
+    input: { n: u8 },
+    compute measure { output: u8, run: || 0 }
+    action clean { run: async || Ok(()) }
+    start -> measure -> sort -> go -> end;
+    go on cancelled -> clean -> end;
+});
+
+#[tokio::test]
+async fn a_question_whose_answers_have_changed_is_put_again() {
+    let (_dir, engine, run_id) = parked().await;
+    let report = engine.resume::<cleaning::Job>(&run_id).await.unwrap().await.unwrap();
+    let question = report.summary.question.unwrap();
+    assert_eq!(
+        (&*question.prompt_text, &question.choices[..]),
+        ("Really?", &["sure".to_owned()][..])
+    );
+}
+
+#[tokio::test]
+async fn a_cancel_takes_new_clean_up_and_never_skips_it_unasked() {
+    let (_dir, engine, run_id) = parked().await;
+    assert!(matches!(engine.cancel::<renamed::Job>(&run_id).await, Err(Error::Changed { .. })));
+    assert_eq!(engine.cancel::<cleaning::Job>(&run_id).await.unwrap().status, Status::Cancelled);
+    assert_eq!(engine.runs().steps(&run_id).unwrap().pop().unwrap().node_id, "clean");
+}

@@ -1,5 +1,11 @@
 //! Shell steps, with real processes.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
 use typed_workflow::{Report, prelude::*};
 
 use crate::support::{assert_has, error, is_alive, on_disk, path, pid_in, until};
@@ -167,4 +173,34 @@ async fn text_in_a_hole_is_one_argument_unchanged() {
     let text = "it's \"$(touch pwned)\" `id`\n  * ; {input}";
     let report = Engine::in_memory().run::<Quoted>(text.into()).await.unwrap();
     assert_eq!(report.output().unwrap().stdout, format!("1|{text}|{text}"));
+}
+
+#[tokio::test]
+async fn a_command_that_a_shutdown_ends_along_with_us_is_cut_off_whatever_its_exit() {
+    // The command's exit comes before any task could hear of the signal, or even before the signal.
+    for (script, signal_first) in
+        [("trap 'exit 0' TERM", true), ("trap 'exit 1' TERM", true), (":", false)]
+    {
+        let (dir, engine) = on_disk();
+        let flag = Arc::new(AtomicBool::new(false));
+        let script = format!("{script}; echo $$ > pid; sleep 60 & wait");
+        let run = engine.interrupted_by(flag.clone()).start::<Exec>(sh(&script)).await.unwrap();
+        let pid = pid_in(&dir.path().join("pid")).await;
+        flag.store(signal_first, Ordering::SeqCst);
+        kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::TERM).unwrap();
+        while is_alive(&pid) {}
+        if !signal_first {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            flag.store(true, Ordering::SeqCst);
+        }
+        let report = run.await.unwrap();
+        assert_eq!((report.status, &*path(&report)), (Status::Interrupted, "run:open"), "{script}");
+    }
+}
+
+#[tokio::test]
+async fn a_command_that_is_stopped_for_using_the_terminal_fails_at_once() {
+    // This is what the kernel does to a group in the background that reads the terminal.
+    let report = run(sh("sleep 0.5; kill -s TTIN 0")).await;
+    assert_has(error(&report), "tried to use the terminal");
 }

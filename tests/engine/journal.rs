@@ -237,3 +237,34 @@ async fn the_stored_bundle_of_format_1_opens_whole_and_resumes() {
         (TOUR, TOUR_OUTPUT, "")
     );
 }
+
+#[tokio::test]
+async fn zeros_after_a_saved_run_are_a_torn_tail_and_zeros_over_its_end_are_damage() {
+    let (_dir, engine, report, trace) = parked_tour().await;
+    let mut bytes = fs::read(&trace).unwrap();
+    let length = bytes.len();
+    fs::write(&trace, [&bytes[..], &[0; 4096]].concat()).unwrap();
+    assert_eq!(engine.runs().summary(&report.run_id).unwrap().status, Status::Waiting);
+
+    bytes[length / 2..].fill(0);
+    fs::write(&trace, bytes).unwrap();
+    assert_has(
+        engine.retry::<Tour>(&report.run_id).await.unwrap_err(),
+        "zeros from there to its end",
+    );
+    assert!(matches!(engine.runs().summary(&report.run_id), Err(Error::Damaged { .. })));
+}
+
+#[tokio::test]
+async fn a_steps_result_is_in_the_journal_before_its_edge_is_followed() {
+    fn is_written(cx: &Cx) -> bool {
+        let trace = cx.cwd().join("runs").join(cx.run_id()).join("trace.ndjson");
+        fs::read_to_string(trace).unwrap().contains("step_finished")
+    }
+    workflow! { Guarded {
+        action pay { run: async || Ok(()) }
+        start -> pay -> match is_written(cx) { true => end, false => fail "unsaved" };
+    } }
+    let (_dir, engine) = on_disk();
+    assert_eq!(engine.run::<Guarded>(()).await.unwrap().error, None);
+}

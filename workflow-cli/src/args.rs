@@ -25,7 +25,7 @@ pub enum Command {
     Resume { run: String, retry: bool },
     Answer { run: String, answer: String, reason: Option<String> },
     Pause { run: String },
-    Cancel { run: String },
+    Cancel { run: String, skip_clean_up: bool },
     Runs,
     Show { run: String },
 }
@@ -65,7 +65,9 @@ pub fn parse(workflow: &'static Definition, args: &[OsString]) -> Result<Args, c
                     Command::Answer { run, answer, reason: text("REASON") }
                 }
                 "pause" => Command::Pause { run },
-                "cancel" => Command::Cancel { run },
+                "cancel" => {
+                    Command::Cancel { run, skip_clean_up: matches.get_flag("skip-clean-up") }
+                }
                 _ => Command::Show { run },
             }
         }
@@ -123,7 +125,10 @@ fn grammar(workflow: &'static Definition) -> clap::Command {
                 words("REASON", "The reason for a choice"),
             ]),
             command("pause", "Stop a run once its current step has finished").arg(run()),
-            command("cancel", "Stop a run now, for good").arg(run()),
+            command("cancel", "Stop a run now, for good").args([
+                run(),
+                switch("skip-clean-up", "End a stopped run without its `on cancelled` steps"),
+            ]),
             command("runs", "List all runs, newest first"),
             command("show", "Show a run and its steps").arg(run()),
         ])

@@ -42,10 +42,6 @@ impl Person {
         progress: &Progress,
         signals: &mut Signals,
     ) -> Reply {
-        // What was typed too late for an earlier question must not answer this one.
-        if self.reading.is_some() {
-            self.forget_typing();
-        }
         let reply = loop {
             progress.say("> ".into());
             let line = tokio::select! {

@@ -7,6 +7,11 @@ use crate::{exit, json_file::JsonFileError};
 /// Why a command did not do its job.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(
+        "the run's `on cancelled` steps cannot start: {0}\nTo cancel it without them, add `--skip-clean-up`"
+    )]
+    CleanUp(Box<Self>),
+
     #[error(transparent)]
     Engine(#[from] typed_workflow_core::Error),
 

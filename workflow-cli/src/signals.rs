@@ -26,7 +26,8 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn listen() -> io::Result<Self> {
+    /// `signalled` is set by the handler itself, so it is never behind a command's exit.
+    pub fn listen(signalled: &Arc<AtomicBool>) -> io::Result<Self> {
         // The second Ctrl-C acts inside the handler, so it works while a step blocks the runtime.
         let pressed = Arc::new(AtomicBool::new(false));
         flag::register_conditional_shutdown(SIGINT, exit::UNFINISHED.into(), pressed.clone())?;
@@ -35,6 +36,7 @@ impl Signals {
         let mut signals = Self { streams: Vec::new(), dropped: Arc::default() };
         for number in [SIGINT, SIGTERM].into_iter().chain(minds_hangup().then_some(SIGHUP)) {
             flag::register_conditional_default(number, signals.dropped.clone())?;
+            flag::register(number, signalled.clone())?;
             signals.streams.push(signal(SignalKind::from_raw(number))?);
         }
         Ok(signals)

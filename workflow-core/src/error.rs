@@ -42,7 +42,9 @@ pub enum Error {
     #[error("run {run_id} has no failed step to retry, and would end in the same way: {reason}")]
     NothingToRetry { run_id: String, reason: String },
 
-    #[error("run {run_id} has `on cancelled` edges, so its own workflow must cancel it")]
+    #[error(
+        "run {run_id} has `on cancelled` edges, so its own workflow must cancel it, unless with `--skip-clean-up`"
+    )]
     NeedsCleanUp { run_id: String },
 
     #[error("run {run_id} belongs to the workflow `{recorded}`, not to `{given}`")]

@@ -4,18 +4,22 @@ use std::{
     fs::{File, TryLockError},
     io,
     path::{Path, PathBuf},
-    process::Stdio,
+    process::{ExitStatus, Stdio},
     time::{Duration, Instant},
 };
 
 use rustix::process::{
     Pid, Signal, kill_process_group, test_kill_process, test_kill_process_group,
 };
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, Command};
 
 /// Leads a process group and waits on a pipe from us. The pipe closes when we ask for that, when
 /// the group is dropped and when we die, so one piece of code ends the group in every case.
-const GUARD: &str = "trap '' HUP INT TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
+///
+/// The kernel stops the whole group if one of it uses the terminal. The guard exits instead, to say so.
+const GUARD: &str = "trap '' HUP INT TERM; trap 'exit 21' TTIN TTOU; read -r _; \
+    trap '' TTIN TTOU; kill -s TERM 0; sleep 1; kill -s KILL 0";
+const WANTS_TERMINAL: i32 = 21;
 
 /// Longer than the guard needs, in case something has stopped or killed the guard itself.
 const GUARD_PATIENCE: Duration = Duration::from_millis(1500);
@@ -51,7 +55,7 @@ impl Launcher {
         let group = guard.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let group = group.ok_or_else(|| io::Error::other("the process group has no id"))?;
         match command.process_group(group.as_raw_pid()).spawn() {
-            Ok(child) => Ok(Process { child, guard, group }),
+            Ok(child) => Ok(Process { child, tether: guard.stdin.take(), guard, group }),
             Err(error) => {
                 guard.start_kill()?;
                 Err(error)
@@ -67,13 +71,30 @@ pub struct Process {
     /// The child itself, with its pipes.
     pub child: Child,
     guard: Child,
+    tether: Option<ChildStdin>,
     group: Pid,
 }
 
+pub(crate) enum Exit {
+    Ended(ExitStatus),
+    /// It is stopped, and would stay so.
+    WantsTerminal,
+    Lost(io::Error),
+}
+
 impl Process {
+    pub(crate) async fn exit(&mut self) -> Exit {
+        let guard_code = async { self.guard.wait().await.ok()?.code() };
+        tokio::select! {
+            biased;
+            status = self.child.wait() => status.map_or_else(Exit::Lost, Exit::Ended),
+            Some(WANTS_TERMINAL) = guard_code => Exit::WantsTerminal,
+        }
+    }
+
     /// Sends the group TERM, then KILL a second later, and returns when it is gone.
     pub async fn terminate(&mut self) {
-        drop(self.guard.stdin.take());
+        self.tether = None;
         if tokio::time::timeout(GUARD_PATIENCE, self.guard.wait()).await.is_err() {
             tracing::warn!("a process group's guard did not end it");
         }
@@ -94,7 +115,7 @@ impl Process {
 
     /// Leaves alone whatever the child put in the background.
     pub(crate) async fn release(&mut self) {
-        // `kill` signals before it closes the pipe, so the guard never acts.
+        // The pipe is still open, so the guard never acts.
         let _ = self.guard.kill().await;
     }
 }

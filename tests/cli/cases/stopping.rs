@@ -103,6 +103,7 @@ fn a_run_whose_directory_is_gone_can_still_be_cancelled() {
     sandbox.write("deps", "swept");
 
     sandbox.run(&["resume", "last"]).exits(2).says("cannot work in");
-    sandbox.run(&["cancel", "last"]).exits(0).says("clean-up is skipped");
+    sandbox.run(&["cancel", "last"]).exits(2).says("--skip-clean-up");
+    sandbox.run(&["cancel", "last", "--skip-clean-up"]).exits(0);
     assert_eq!((&sandbox.last()["status"], &*sandbox.read("log")), (&json!("cancelled"), ""));
 }

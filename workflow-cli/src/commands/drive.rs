@@ -1,6 +1,6 @@
 //! `run`, `resume` and `answer`: takes a run as far as it can go, and reports where it stands.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 use typed_workflow_core::{self as core, Status, journal::Summary};
@@ -38,8 +38,9 @@ pub async fn drive(setup: Setup<'_, '_>, run: Option<&Summary>, order: Order) ->
     let engine = setup.enter(setup.engine(saved)?, saved)?;
     let person = Person::at_terminal();
     let (engine, requests) = Requests::of(engine, person.as_ref());
-    let (runner, progress) = setup.bind(engine).await?;
-    let signals = Signals::listen().map_err(Error::Start)?;
+    let signalled = Arc::default();
+    let (runner, progress) = setup.bind(engine.interrupted_by(Arc::clone(&signalled))).await?;
+    let signals = Signals::listen(&signalled).map_err(Error::Start)?;
     let driver = Driver {
         context,
         runner: &*runner,
@@ -75,6 +76,8 @@ impl Driver<'_> {
             self.person.is_some() && !self.interrupted,
         ) {
             let (run, runs) = (&stopped.summary, &self.context.runs);
+            // What was typed before a question was shown must not answer it.
+            self.person.iter_mut().for_each(Person::forget_typing);
             self.progress.say(report::question(question));
             stopped = loop {
                 let Some(person) = &mut self.person else { return self.as_it_stands(run) };

@@ -56,7 +56,9 @@ pub fn execute(args: Args, program: Program<'_>, agents: &Agents) -> Result<u8, 
             block_on(drive::drive(setup, Some(&run), answering(&run, answer)))
         }
         Command::Pause { run } => stop::pause(context, &run),
-        Command::Cancel { run } => block_on(stop::cancel(context, &run, Some(setup))),
+        Command::Cancel { run, skip_clean_up } => {
+            block_on(stop::cancel(context, &run, skip_clean_up, Some(setup)))
+        }
         Command::Runs => inspect::runs(context),
         Command::Show { run } => inspect::show(context, &run),
     }

@@ -19,18 +19,22 @@ pub fn pause(context: &Context, pattern: &str) -> Result<u8, Error> {
 pub async fn cancel(
     context: &Context,
     pattern: &str,
+    skip_clean_up: bool,
     own: Option<Setup<'_, '_>>,
 ) -> Result<u8, Error> {
-    let run_id = context.find(pattern)?;
-    let run = match (context.runs.cancel(&run_id).await, own) {
-        (Err(refusal @ core::Error::NeedsCleanUp { .. }), Some(setup)) => {
-            let run = context.runs.summary(&run_id)?;
-            if run.workflow_name != setup.program.definition.name {
-                return Err(refusal.into());
-            }
+    let run = context.summary(pattern)?;
+    let own = own.filter(|setup| setup.program.definition.name == run.workflow_name);
+    let is_stopped = !run.finished && run.status != Status::Running;
+    let run = match own {
+        _ if skip_clean_up => context.runs.abandon(&run.run_id).await?,
+        // The edges may be newer than the graph that the run recorded.
+        Some(setup) if is_stopped && setup.program.definition.cleans_up() => {
             clean_up(setup, &run).await?
         }
-        (cancelled, _) => cancelled?,
+        own => match (context.runs.cancel(&run.run_id).await, own) {
+            (Err(core::Error::NeedsCleanUp { .. }), Some(setup)) => clean_up(setup, &run).await?,
+            (cancelled, _) => cancelled?,
+        },
     };
     let (news, code) = match run.status {
         Status::Cancelled => ("is cancelled".into(), exit::DONE),
@@ -45,17 +49,15 @@ pub async fn cancel(
 }
 
 async fn clean_up(setup: Setup<'_, '_>, run: &Summary) -> Result<Summary, Error> {
-    let mut engine = setup.engine(Some(&run.settings))?;
-    // The engine can cancel a run whose directory is gone, so that must not stop us here.
-    let homeless = setup.context.flags.cwd.is_none() && !run.settings.cwd.is_dir();
-    if !homeless {
-        engine = setup.enter(engine, Some(&run.settings))?;
-    }
-    let (runner, progress) = setup.bind(engine).await?;
-    if homeless {
-        progress.say("warning: the run's directory is gone, so its clean-up is skipped\n".into());
-    }
-    Ok(runner.cancel(&run.run_id).await?)
+    let cancelled = async {
+        let engine = setup.enter(setup.engine(Some(&run.settings))?, Some(&run.settings))?;
+        let (runner, _progress) = setup.bind(engine).await?;
+        Ok(runner.cancel(&run.run_id).await?)
+    };
+    cancelled.await.map_err(|cause| match cause {
+        Error::Engine(core::Error::Finished { .. } | core::Error::Held { .. }) => cause,
+        _ => Error::CleanUp(Box::new(cause)),
+    })
 }
 
 fn tell(context: &Context, run: &Summary, news: &str) -> Result<(), Error> {

@@ -1,10 +1,10 @@
 //! The exact command that goes on with a run.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use typed_workflow_core::{
     Outcome, Runs, Status,
-    journal::{Question, Step, Summary},
+    journal::{Event, Question, Summary},
     machine::{Definition, Kind, Node},
 };
 
@@ -31,20 +31,26 @@ impl Advisor<'_> {
                 };
                 format!("{}To answer:\n{commands}", question(asked))
             }
-            (Status::Paused | Status::Interrupted, _) => match self.last_step(run) {
-                Some(step) if step.outcome.is_none() && self.may_have_acted(&step) => format!(
-                    "`{}` may already have had its effect. Check that; then, to run it again:\n{}",
-                    escape::line(&step.node_id),
-                    resume(&["--retry"])
-                ),
-                _ => format!("To go on:\n{}", resume(&[])),
-            },
-            (Status::Failed | Status::TimedOut, _) => match self.last_step(run) {
-                Some(step) if step.outcome != Some(Outcome::Ok) => {
-                    format!("To try the step again:\n{}", resume(&["--retry"]))
+            (Status::Paused | Status::Interrupted, _) => {
+                let (open, _) = self.last_steps(run);
+                match open.iter().find(|step| self.may_have_acted(step)) {
+                    // The run's error has just said why.
+                    Some(_)
+                        if run.error.as_ref().is_some_and(|error| error.contains("--retry")) =>
+                    {
+                        format!("To run it again:\n{}", resume(&["--retry"]))
+                    }
+                    Some(step) => format!(
+                        "`{}` may already have had its effect. Check that; then, to run it again:\n{}",
+                        escape::line(step),
+                        resume(&["--retry"])
+                    ),
+                    None => format!("To go on:\n{}", resume(&[])),
                 }
-                _ => String::new(),
-            },
+            }
+            (Status::Failed | Status::TimedOut, _) if self.last_steps(run).1 => {
+                format!("To try the step again:\n{}", resume(&["--retry"]))
+            }
             _ => String::new(),
         }
     }
@@ -56,13 +62,24 @@ impl Advisor<'_> {
         format!("  {}\n", escape::command(words.chain(flag)))
     }
 
-    fn last_step(&self, run: &Summary) -> Option<Step> {
-        self.runs.steps(&run.run_id).ok()?.pop()
+    /// The steps that are cut off, and whether the one that ended last did not succeed.
+    fn last_steps(&self, run: &Summary) -> (BTreeSet<Arc<str>>, bool) {
+        let (mut open, mut failed) = (BTreeSet::new(), false);
+        // With no journal to read there is no advice to give.
+        let _ = self.runs.read(&run.run_id, |record| match (record.attempt, record.event) {
+            (Some(attempt), Event::StepStarted(_)) => drop(open.insert(attempt.node_id)),
+            (Some(attempt), Event::StepSpread(_)) => drop(open.remove(&attempt.node_id)),
+            (Some(attempt), Event::StepFinished(finished)) => {
+                open.remove(&attempt.node_id);
+                failed = finished.outcome != Outcome::Ok;
+            }
+            _ => {}
+        });
+        (open, failed)
     }
 
-    fn may_have_acted(&self, step: &Step) -> bool {
-        node(self.workflow, &step.node_id)
-            .is_some_and(|node| node.kind.has_effects() && !node.idempotent)
+    fn may_have_acted(&self, step: &str) -> bool {
+        node(self.workflow, step).is_some_and(|node| node.kind.has_effects() && !node.idempotent)
     }
 }
 
@@ -85,6 +102,7 @@ pub fn question(question: &Question) -> String {
 
 fn node(workflow: &'static Definition, path: &str) -> Option<&'static Node> {
     let (name, inner) = path.split_once('/').unwrap_or((path, ""));
+    let name = name.split_once('[').map_or(name, |(name, _)| name);
     let found = workflow.nodes.iter().find(|node| node.name == name)?;
     match found.kind {
         Kind::Call(child) if !inner.is_empty() => node(child(), inner),

@@ -196,6 +196,9 @@ impl Frame {
 
     /// False for a workflow whose last step succeeded and led to `fail`: it can only start over.
     pub fn can_go_on(&self, outlook: Outlook<'_>) -> bool {
-        self.state.past.failure.is_some() || !matches!(self.follow_edge(outlook), Move::End(_))
+        match &self.visit {
+            Some(visit @ Visit { phase: Phase::Failed { .. }, .. }) => visit.can_go_on(outlook),
+            _ => !matches!(self.follow_edge(outlook), Move::End(_)),
+        }
     }
 }

@@ -87,9 +87,20 @@ impl Group {
         Ok(())
     }
 
+    pub fn visits(&mut self) -> impl Iterator<Item = &mut Visit> {
+        self.parts.iter_mut().filter_map(|part| part.visit.as_mut())
+    }
+
+    pub fn can_go_on(&self, outlook: Outlook<'_>) -> bool {
+        let mut unfinished = self.parts.iter().filter(|part| part.output().is_none()).peekable();
+        // With all done, it was the joining that failed, and that repeats nothing.
+        unfinished.peek().is_none()
+            || unfinished
+                .any(|part| part.visit.as_ref().is_none_or(|visit| visit.can_go_on(outlook)))
+    }
+
     pub fn allow_repeat(&mut self, failed_too: bool) {
-        let visits = self.parts.iter_mut().filter_map(|part| part.visit.as_mut());
-        visits.for_each(|visit| visit.allow_repeat(failed_too));
+        self.visits().for_each(|visit| visit.allow_repeat(failed_too));
         if failed_too {
             self.latest = 0;
         }

@@ -9,15 +9,15 @@ mod moves;
 mod state;
 mod visit;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use frame::Frame;
 pub(crate) use moves::{Begin, Move, Outlook, Place};
 pub(crate) use visit::Again;
 
 use crate::{
-    Json, Outcome,
-    journal::{Event, Record, StepFinished},
+    Json, Outcome, Status,
+    journal::{Event, Record, StepFinished, Timestamp},
     machine::Definition,
 };
 
@@ -27,6 +27,8 @@ pub(crate) const MAX_CALL_DEPTH: usize = 32;
 pub(crate) struct Cursor {
     root: Frame,
     finished: bool,
+    /// The time of the last record, unless that left the run waiting for a person.
+    worked_until: Option<Timestamp>,
     /// How many submissions, good or bad, each prompted step name has had.
     submissions: HashMap<Arc<str>, usize>,
     /// The key of the last conversation, once there has been one.
@@ -39,13 +41,20 @@ pub(crate) type Misfit = String;
 impl Cursor {
     pub fn new(definition: &'static Definition, input: &Json) -> serde_json::Result<Self> {
         let root = Frame::new(definition, input, String::new())?;
-        Ok(Self { root, finished: false, submissions: HashMap::new(), conversation: None })
+        Ok(Self {
+            root,
+            finished: false,
+            worked_until: None,
+            submissions: HashMap::new(),
+            conversation: None,
+        })
     }
 
     /// An error changes nothing.
     pub fn apply(&mut self, record: &Record) -> Result<(), Misfit> {
+        let worked_until = self.worked_until.replace(record.at);
         let Some(attempt) = &record.attempt else {
-            self.apply_to_run(&record.event);
+            self.apply_to_run(&record.event, record.at.since(worked_until.unwrap_or(record.at)));
             return Ok(());
         };
         self.root.apply(&attempt.node_id, attempt, &record.event)?;
@@ -65,10 +74,15 @@ impl Cursor {
         Ok(())
     }
 
-    fn apply_to_run(&mut self, event: &Event) {
+    /// The time for which a run lay `idle` does not count against the timeout of a call or a group.
+    fn apply_to_run(&mut self, event: &Event, idle: Duration) {
         match event {
             Event::RunFinished(_) => self.finished = true,
+            Event::RunSuspended(suspended) if suspended.status == Status::Waiting => {
+                self.worked_until = None
+            }
             Event::RunResumed(resumed) => {
+                self.root.visit.iter_mut().for_each(|visit| visit.postpone(idle));
                 if resumed.retry {
                     self.root.allow_repeat(self.finished);
                 }

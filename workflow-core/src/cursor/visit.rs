@@ -263,7 +263,9 @@ impl Visit {
                 attempt(),
                 Sleep { deadline: outlook.within(sleep.deadline).deadline, ..*sleep },
             ),
-            (Phase::Failed { .. }, _, _) if self.may_repeat => Move::Begin(again(), Duration::ZERO),
+            (Phase::Failed { .. }, _, _) if self.may_repeat => {
+                self.can_go_on(outlook).then(|| Move::Begin(again(), Duration::ZERO))?
+            }
             (Phase::Failed { failure, .. }, _, _)
                 if failure.outcome != Outcome::Cancelled && self.failures <= retry =>
             {
@@ -275,6 +277,30 @@ impl Visit {
             }
             (Phase::Succeeded(_) | Phase::Failed { .. }, _, _) => return None,
         })
+    }
+
+    /// Whether another attempt has a step to try without repeating one that succeeded.
+    pub fn can_go_on(&self, outlook: Outlook<'_>) -> bool {
+        match (&self.child, &self.group) {
+            (Some(child), _) => child.can_go_on(outlook),
+            (_, Some(group)) => group.can_go_on(outlook),
+            _ => true,
+        }
+    }
+
+    /// Moves the deadlines of the calls and groups under way.
+    pub fn postpone(&mut self, by: Duration) {
+        if let Phase::Delegated { deadline } = &mut self.phase {
+            *deadline = deadline.map(|deadline| deadline.plus(by));
+            self.child
+                .iter_mut()
+                .flat_map(|child| &mut child.visit)
+                .for_each(|visit| visit.postpone(by));
+            self.group
+                .iter_mut()
+                .flat_map(|group| group.visits())
+                .for_each(|visit| visit.postpone(by));
+        }
     }
 
     /// The innermost step that has begun.

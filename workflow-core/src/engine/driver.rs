@@ -19,6 +19,7 @@ use crate::{
         AnsweredBy, Attempt, Event, Question, RunSuspended, Sleep, StepFinished, StepStarted,
         Timestamp,
     },
+    machine::Kind,
 };
 
 /// The monotonic clock stops while a laptop sleeps, so a `wait` checks the wall clock this often.
@@ -83,6 +84,11 @@ impl<'a> Driver<'a> {
                     suspend(Status::Interrupted, Some(unsafe_to_repeat(&attempt)))
                 }
                 Move::Settle(attempt, finished) => self.finish(&attempt, *finished),
+                Move::Ask(attempt, question)
+                    if let Some(begin) = self.outdated(&attempt, &question, now) =>
+                {
+                    self.begin(begin).await?
+                }
                 Move::Ask(attempt, question) => self.ask(&attempt, *question, now),
                 Move::Sleep(attempt, sleep) => self.sleep(&attempt, sleep).await?,
                 Move::Spread { parts, limit } => self.spread(parts, limit).await?,
@@ -143,6 +149,8 @@ impl<'a> Driver<'a> {
                 StepFinished { receipt, ..StepFinished::unsuccessful(Outcome::Failed, misfit) };
             self.ledger.record(Some(attempt), Event::StepFinished(failed));
         }
+        // The user's `match` comes next, and may hang or abort.
+        self.ledger.write();
         None
     }
 
@@ -168,6 +176,19 @@ impl<'a> Driver<'a> {
             });
             join_all(workers).await.into_iter().collect::<io::Result<()>>()?;
             Ok(last.into_inner())
+        })
+    }
+
+    /// Asks again if the run would park on a question whose answers have changed since it was put.
+    fn outdated(&self, attempt: &Attempt, question: &Question, now: Timestamp) -> Option<Begin> {
+        let kind = self.ledger.place(self.part).node()?.kind;
+        let parks =
+            self.answer.is_none() && question.deadline.is_none_or(|deadline| deadline > now);
+        let has_changed = matches!(kind, Kind::Ask(shape) if shape.expected() != question.expected);
+        (parks && has_changed).then(|| Begin {
+            node_id: attempt.node_id.clone(),
+            kind,
+            again: true,
         })
     }
 

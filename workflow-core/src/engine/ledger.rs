@@ -72,7 +72,7 @@ impl Ledger {
             sync: settings.sync && bundle.is_some(),
             launcher: Launcher { lease: bundle },
             synced: AtomicU64::new(0),
-            control: Control::default(),
+            control: Control::new(options.signalled.clone()),
             hold: writer.hold.clone(),
             books: Lock::new(Books { cursor, writer, untold: Vec::new(), closed: false }),
             host,
@@ -102,10 +102,15 @@ impl Ledger {
         debug_assert_eq!(recorded, Ok(()));
     }
 
-    /// Records an event and writes it at once, unsynced. If the write fails the step still goes
-    /// on: the bytes stay queued, and the next commit stops the run if it fails too.
+    /// Records an event and writes it at once.
     pub fn note(&self, attempt: Option<&Attempt>, event: Event) {
         self.record(attempt, event);
+        self.write();
+    }
+
+    /// Writes what has been recorded, unsynced. If that fails the step still goes on: the bytes
+    /// stay queued, and the next commit stops the run if it fails too.
+    pub(super) fn write(&self) {
         let _ = self.flush();
     }
 
@@ -150,6 +155,7 @@ impl Ledger {
 
     /// Passes on what other processes have asked for.
     pub(super) fn take_requests(&self) {
+        self.control.notice_signal();
         if self.hold.take(Request::Cancel) {
             self.control.cancel();
         }

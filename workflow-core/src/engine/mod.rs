@@ -12,7 +12,12 @@ mod task;
 mod updates;
 mod work;
 
-use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    any::Any,
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 pub use answer::Answer;
 pub use control::Control;
@@ -29,7 +34,6 @@ pub use updates::{Change, Update, Updates};
 use crate::{
     Error, Json, Needs, Runs, Script, Workflow,
     agent::{Agent, Allow, RoleSource, erased::AnyAgent},
-    blocking::unblock,
     journal::Summary,
 };
 
@@ -50,6 +54,7 @@ struct Options {
     agent: Option<Arc<dyn AnyAgent>>,
     roles: Option<Arc<dyn RoleSource>>,
     person: Option<Person>,
+    signalled: Arc<AtomicBool>,
     skip_waits: bool,
     chosen: Chosen,
 }
@@ -85,6 +90,7 @@ impl Engine {
             observers: Observers::default(),
             agent: None,
             roles: None,
+            signalled: Arc::default(),
             skip_waits: false,
             person: None,
             chosen: Chosen::default(),
@@ -176,6 +182,15 @@ impl<D: Send + Sync + 'static> Engine<D> {
         self
     }
 
+    /// Interrupts every run once `flag` is set, which is all that a signal handler may do.
+    ///
+    /// A shutdown signals a run's commands too. With the flag set by the handler itself, a command
+    /// that ends because of that is known to be cut off, and does not pass for finished.
+    pub fn interrupted_by(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.options.signalled = flag;
+        self
+    }
+
     /// Saves a value with each run, to be read from [`Summary::settings`]. `None` removes it.
     pub fn label(mut self, key: impl Into<String>, value: Option<String>) -> Self {
         self.options.chosen.labels.insert(key.into(), value);
@@ -244,23 +259,18 @@ impl<D: Send + Sync + 'static> Engine<D> {
         self.reopen(run_id, Purpose::Answer(answer)).await
     }
 
-    /// As [`Runs::cancel`], but it also takes the `on cancelled` edges of a run that no process
-    /// holds. A run that no longer fits `W` is cancelled without them.
+    /// As [`Runs::cancel`], but it also takes the `on cancelled` edges of a run that no process holds.
     ///
     /// # Errors
-    /// If the run has ended, or its clean-up cannot start.
+    /// If the run has ended. Also if it has clean-up to do and could not be resumed, which leaves
+    /// [`Runs::abandon`].
     pub async fn cancel<W: Workflow + Needs<D>>(&self, run_id: &str) -> Result<Summary, Error> {
-        match self.runs().cancel(run_id).await {
-            Err(Error::NeedsCleanUp { .. }) => {}
-            cancelled => return cancelled,
-        }
-        match self.reopen::<W>(run_id, Purpose::Cancel).await {
-            Ok(run) => Ok(run.attached().await?.summary),
-            Err(Error::Changed { .. } | Error::Cwd { .. }) => {
-                let (runs, run_id) = (self.runs().clone(), run_id.to_owned());
-                unblock(move || runs.cancel_blocking(&run_id, true)).await
+        let cleans_up = W::definition().cleans_up().then_some(true);
+        match self.runs().cancel_unless(run_id, cleans_up).await {
+            Err(Error::NeedsCleanUp { .. }) => {
+                Ok(self.reopen::<W>(run_id, Purpose::Cancel).await?.attached().await?.summary)
             }
-            Err(error) => Err(error),
+            cancelled => cancelled,
         }
     }
 

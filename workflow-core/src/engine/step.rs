@@ -94,6 +94,16 @@ impl<'a> Step<'a> {
         self.time_allowed.is_some_and(|allowed| self.began.elapsed() >= allowed)
     }
 
+    /// Whether the run is interrupted now, or is within `patience`.
+    pub async fn is_interrupted(&self, patience: Duration) -> bool {
+        let control = &self.ledger.control;
+        if !patience.is_zero() {
+            let _ = tokio::time::timeout(patience, control.until(|asked| asked.interrupt)).await;
+        }
+        let asked = control.requests();
+        asked.interrupt && !asked.cancel
+    }
+
     /// Waits for `work` unless the step is stopped first. Work that is ready wins.
     pub async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
         let mut work = pin!(work);

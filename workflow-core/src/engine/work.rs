@@ -1,5 +1,7 @@
 //! Performs one attempt at a node of any kind.
 
+use std::time::Duration;
+
 use futures_util::FutureExt;
 
 use super::{Step, Stop};
@@ -11,7 +13,7 @@ use crate::{
     cursor::MAX_CALL_DEPTH,
     journal::{CallEntered, Event, Note, Question, Sleep, Spread, StepFinished, Timestamp},
     machine::{Assignment, Command, Kind, Parse, Pending, Text, Work},
-    shell::{self, Fault},
+    shell,
     subagent::{self, Errand},
 };
 
@@ -34,6 +36,10 @@ pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
     let mut finished = match attempt(&mut step, line, &mut receipt).await {
         Ok(Gave::Output(output)) => StepFinished::ok(output),
         Ok(Gave::Event(event)) => return Progress::Moved(event),
+        // The signal that is stopping us has probably also ended what the step was waiting on.
+        Err(Stop::Failed(_)) if step.is_interrupted(Duration::ZERO).await => {
+            return Progress::Suspended(Status::Interrupted, None);
+        }
         Err(Stop::Failed(error)) => StepFinished::unsuccessful(Outcome::Failed, error),
         Err(Stop::TimedOut(error)) => StepFinished::unsuccessful(Outcome::TimedOut, error),
         Err(Stop::Cancelled) => StepFinished::cancelled(),
@@ -174,11 +180,10 @@ async fn shell(
     parse: Option<Parse<'_>>,
     receipt: &mut Option<Receipt>,
 ) -> Result<Json, Stop> {
-    let ran = shell::run(command, step.place.cx.cwd(), &step.ledger.launcher, step.stopped()).await;
+    let ran = shell::run(command, step).await;
     *receipt = Some(ran.receipt());
-    match (ran.fault, parse) {
-        (Some(Fault::Halted(stop)), _) => Err(stop),
-        (Some(Fault::Failed(why)), _) => Err(Stop::Failed(why)),
+    match (ran.stop, parse) {
+        (Some(stop), _) => Err(stop),
         (None, Some(parse)) => caught(|| parse(ran.result)).map_err(Stop::Failed),
         (None, None) => Json::encode(&ran.result).map_err(Stop::failed),
     }

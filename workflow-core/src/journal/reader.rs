@@ -11,6 +11,7 @@ use crate::Error;
 pub(crate) struct Reader {
     run_id: String,
     source: Box<dyn BufRead + Send>,
+    zeroed_from: Option<u64>,
     line: Vec<u8>,
     tail: Tail,
 }
@@ -37,11 +38,28 @@ struct Header<'a> {
 
 impl Reader {
     pub fn new(run_id: &str, source: Box<dyn BufRead + Send>) -> Self {
-        Self { run_id: run_id.into(), source, line: Vec::new(), tail: Tail::default() }
+        Self {
+            run_id: run_id.into(),
+            source,
+            zeroed_from: None,
+            line: Vec::new(),
+            tail: Tail::default(),
+        }
     }
 
     pub fn tail(&self) -> Tail {
         self.tail
+    }
+
+    /// For a reader at its end. A power cut can leave zeros after the last sync, but not within the
+    /// length at which a run was last saved.
+    pub fn ensure_not_wiped(&self, saved_length: impl FnOnce() -> u64) -> Result<(), Error> {
+        match self.zeroed_from {
+            Some(at) if at < saved_length() => {
+                Err(self.damaged("it is zeros from there to its end"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<Record>, Error> {
@@ -56,7 +74,14 @@ impl Reader {
                 Err(reason) if terminated => return Err(self.damaged(reason)),
                 Err(_) if self.tail.seq == 0 => return Err(self.damaged("it holds no whole event")),
                 // A write that was cut short, so nothing has acted on it.
-                Err(_) => break,
+                Err(_) => {
+                    self.zeroed_from = self
+                        .line
+                        .iter()
+                        .position(|byte| *byte == 0)
+                        .map(|at| self.tail.bytes + at as u64);
+                    break;
+                }
             };
             let record = self.record(line, header)?;
             let Tail { seq, bytes, .. } = self.tail;

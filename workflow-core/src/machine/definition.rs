@@ -3,7 +3,7 @@
 use std::{ptr, sync::Arc, time::Duration};
 
 use super::{AnyMachine, Shape, Subagent};
-use crate::{Json, Outcome, agent::Model};
+use crate::{Json, Outcome, agent::Model, journal::Graph};
 
 pub struct Definition {
     /// The run name, in kebab case.
@@ -36,6 +36,11 @@ impl Definition {
             visited += 1;
         }
         found
+    }
+
+    /// Whether a cancelled run may have steps to take.
+    pub fn cleans_up(&'static self) -> bool {
+        Graph::new(self).cleans_up()
     }
 
     pub fn needs_agent(&'static self) -> bool {

@@ -14,12 +14,14 @@ use std::{
 
 use capture::Capture;
 pub use result::ShellResult;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use tokio::io::AsyncWriteExt;
 
 use crate::{
     Receipt,
+    engine::{Step, Stop},
     machine::Command,
-    process::{Launcher, Process},
+    process::{Exit, Launcher, Process},
     text::excerpt,
 };
 
@@ -33,36 +35,29 @@ const DRAIN: Duration = Duration::from_millis(250);
 const RECEIPT_OUTPUT: usize = 8_000;
 const ERROR_OUTPUT: usize = 1_000;
 
+/// How long a command that seems to have been told to stop waits for us to be told too.
+const SHUTDOWN_LAG: Duration = Duration::from_millis(500);
+
 /// A command that has run, or could not.
-pub(crate) struct Ran<H> {
+pub(crate) struct Ran {
     pub result: ShellResult,
-    /// What went wrong, in the terms of the node's `allow_failure`.
-    pub fault: Option<Fault<H>>,
+    /// Why its step gives no output, in the terms of the node's `allow_failure`.
+    pub stop: Option<Stop>,
     argv: Vec<String>,
     cwd: String,
 }
 
-pub(crate) enum Fault<H> {
-    Failed(String),
-    /// `halt` came first, and the command's whole group is gone.
-    Halted(H),
-}
-
-pub(crate) async fn run<H>(
-    command: Command,
-    run_dir: &Path,
-    launcher: &Launcher,
-    halt: impl Future<Output = H>,
-) -> Ran<H> {
+pub(crate) async fn run(command: Command, step: &Step<'_>) -> Ran {
+    let run_dir = step.place.cx.cwd();
     let cwd = command.cwd.as_ref().map_or(run_dir.into(), |cwd| run_dir.join(cwd));
     let max = command.max_output.unwrap_or(DEFAULT_MAX_OUTPUT);
     let (mut stdout, mut stderr) = (Capture::new(max), Capture::new(max));
     let began = Instant::now();
-    let (status, fault) = match spawn(&command, &cwd, launcher) {
+    let (status, stop) = match spawn(&command, &cwd, &step.ledger.launcher) {
         Ok(process) => {
-            watch(process, command.stdin.as_deref(), [&mut stdout, &mut stderr], halt).await
+            watch(process, command.stdin.as_deref(), [&mut stdout, &mut stderr], step).await
         }
-        Err(why) => (None, Some(Fault::Failed(why))),
+        Err(why) => (None, Some(Stop::Failed(why))),
     };
     let result = ShellResult {
         stdout: stdout.into_text(),
@@ -71,11 +66,11 @@ pub(crate) async fn run<H>(
         signal: status.and_then(|status| status.signal()).map(signal_name),
         duration: began.elapsed(),
     };
-    let fault = fault.or_else(|| bad_exit(&command, &result).map(Fault::Failed));
-    Ran { result, fault, argv: command.argv, cwd: cwd.to_string_lossy().into() }
+    let stop = stop.or_else(|| bad_exit(&command, &result).map(Stop::Failed));
+    Ran { result, stop, argv: command.argv, cwd: cwd.to_string_lossy().into() }
 }
 
-impl<H> Ran<H> {
+impl Ran {
     /// With the start and end of the output, which the receipt of a step that succeeds drops.
     pub fn receipt(&self) -> Receipt {
         Receipt {
@@ -112,12 +107,12 @@ fn spawn(command: &Command, cwd: &Path, launcher: &Launcher) -> Result<Process, 
     })
 }
 
-async fn watch<H>(
+async fn watch(
     mut process: Process,
     input: Option<&str>,
     [stdout, stderr]: [&mut Capture; 2],
-    halt: impl Future<Output = H>,
-) -> (Option<ExitStatus>, Option<Fault<H>>) {
+    step: &Step<'_>,
+) -> (Option<ExitStatus>, Option<Stop>) {
     let stdin = process.child.stdin.take();
     let (mut out, mut err) = (process.child.stdout.take(), process.child.stderr.take());
     let feed = async {
@@ -126,27 +121,11 @@ async fn watch<H>(
             let _ = stdin.write_all(input.as_bytes()).await;
         }
     };
-    let end = async {
-        tokio::select! {
-            biased;
-            status = process.child.wait() => {
-                process.release().await;
-                match status {
-                    Ok(status) => (Some(status), None),
-                    Err(error) => (None, Some(Fault::Failed(format!("lost the command: {error}")))),
-                }
-            }
-            halt = halt => {
-                process.terminate().await;
-                (process.child.wait().await.ok(), Some(Fault::Halted(halt)))
-            }
-        }
-    };
     let (ended, drained) = {
         let mut pump = pin!(async {
             tokio::join!(feed, stdout.fill(out.as_mut()), stderr.fill(err.as_mut()));
         });
-        let mut end = pin!(end);
+        let mut end = pin!(end(&mut process, step));
         tokio::select! {
             () = &mut pump => (end.await, true),
             ended = &mut end => (ended, tokio::time::timeout(DRAIN, pump).await.is_ok()),
@@ -158,6 +137,40 @@ async fn watch<H>(
         capture::discard(err);
     }
     ended
+}
+
+/// Unless the command ends by itself, its whole group is gone when this returns.
+async fn end(process: &mut Process, step: &Step<'_>) -> (Option<ExitStatus>, Option<Stop>) {
+    let exit = tokio::select! {
+        biased;
+        exit = process.exit() => Ok(exit),
+        stop = step.stopped() => Err(stop),
+    };
+    let stop = match exit {
+        // At a shutdown the command is signalled as we are, and its exit says nothing of its work.
+        Ok(Exit::Ended(status)) if step.is_interrupted(shutdown_lag(status)).await => {
+            Stop::Interrupted
+        }
+        Ok(Exit::Ended(status)) => {
+            process.release().await;
+            return (Some(status), None);
+        }
+        Ok(Exit::WantsTerminal) => Stop::failed(
+            "the command tried to use the terminal, as for a password; give it its input through `stdin` or `env`",
+        ),
+        Ok(Exit::Lost(error)) => Stop::Failed(format!("lost the command: {error}")),
+        Err(stop) => stop,
+    };
+    process.terminate().await;
+    (process.child.wait().await.ok(), Some(stop))
+}
+
+fn shutdown_lag(status: ExitStatus) -> Duration {
+    // A shell reports a child's signal as 128 more.
+    match status.signal().or(status.code().map(|code| code - 128)) {
+        Some(SIGHUP | SIGINT | SIGTERM | SIGKILL) => SHUTDOWN_LAG,
+        _ => Duration::ZERO,
+    }
 }
 
 fn bad_exit(command: &Command, result: &ShellResult) -> Option<String> {

@@ -35,6 +35,10 @@ impl Disk {
         self.0.join(format!(".{run_id}"))
     }
 
+    fn cache(&self, run_id: &str) -> Option<Cache<Summary>> {
+        serde_json::from_slice(&fs::read(self.bundle(run_id).ok()?.join(SUMMARY)).ok()?).ok()
+    }
+
     fn trace(&self, run_id: &str) -> io::Result<PathBuf> {
         Ok(self.bundle(run_id)?.join(TRACE))
     }
@@ -117,11 +121,13 @@ impl Backend for Disk {
     }
 
     fn cached(&self, run_id: &str) -> Option<Summary> {
-        let dir = self.bundle(run_id).ok()?;
-        let cache: Cache<Summary> =
-            serde_json::from_slice(&fs::read(dir.join(SUMMARY)).ok()?).ok()?;
-        let fresh = cache.trace == fingerprint(&fs::metadata(dir.join(TRACE)).ok()?);
+        let cache = self.cache(run_id)?;
+        let fresh = cache.trace == fingerprint(&fs::metadata(self.trace(run_id).ok()?).ok()?);
         (fresh && cache.summary.run_id == run_id).then_some(cache.summary)
+    }
+
+    fn saved_length(&self, run_id: &str) -> u64 {
+        self.cache(run_id).map_or(0, |cache| cache.trace[0].cast_unsigned())
     }
 }
 

@@ -21,6 +21,7 @@ use crate::{
 
 /// How long `cancel` waits for another process to let go of a run.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+const CANCEL_POLL: Duration = Duration::from_millis(50);
 
 /// A set of runs of any workflows. It is cheap to clone.
 ///
@@ -51,6 +52,10 @@ trait Backend: Send + Sync {
     fn request(&self, run_id: &str, request: Request) -> io::Result<()>;
     /// The summary that the last holder left, if the journal has not changed since.
     fn cached(&self, run_id: &str) -> Option<Summary>;
+    /// The journal's length when a holder last left the run in good order.
+    fn saved_length(&self, _run_id: &str) -> u64 {
+        0
+    }
 }
 
 /// The sole right to write one run, which ends when this is dropped.
@@ -162,7 +167,7 @@ impl Runs {
         while let Some(record) = reader.next()? {
             visit(record);
         }
-        Ok(())
+        reader.ensure_not_wiped(|| self.0.saved_length(run_id))
     }
 
     /// Asks a running run to pause once its current step has finished, and gives the run's status
@@ -186,39 +191,65 @@ impl Runs {
     /// If the run has ended, or ends in another way first. Also if no process holds it and it has
     /// `on cancelled` edges, which need [`Engine::cancel`](crate::Engine::cancel).
     pub async fn cancel(&self, run_id: &str) -> Result<Summary, Error> {
-        let (runs, run_id) = (self.clone(), run_id.to_owned());
-        unblock(move || runs.cancel_blocking(&run_id, false)).await
+        self.cancel_unless(run_id, None).await
     }
 
-    pub(crate) fn cancel_blocking(
+    /// As [`cancel`](Self::cancel), but a run that no process holds is ended without its
+    /// `on cancelled` steps. This is for a run that can no longer take them.
+    ///
+    /// # Errors
+    /// If the run has ended, or ends in another way first.
+    pub async fn abandon(&self, run_id: &str) -> Result<Summary, Error> {
+        self.cancel_unless(run_id, Some(false)).await
+    }
+
+    /// `cleans_up` overrides what the recorded graph says.
+    pub(crate) async fn cancel_unless(
         &self,
         run_id: &str,
-        skip_clean_up: bool,
+        cleans_up: Option<bool>,
     ) -> Result<Summary, Error> {
         let mut asked: Option<Instant> = None;
-        let hold = loop {
-            match (self.try_hold(run_id)?, asked) {
-                (Some(hold), _) => break hold,
-                (None, None) => {
-                    ensure_unfinished(&self.summary(run_id)?)?;
-                    self.request(run_id, Request::Cancel)?;
-                    asked = Some(Instant::now());
+        loop {
+            let (runs, id) = (self.clone(), run_id.to_owned());
+            let look = unblock(move || match (runs.try_hold(&id)?, asked) {
+                (Some(hold), _) => {
+                    runs.end_cancelled(&id, hold, asked.is_some(), cleans_up).map(Some)
                 }
-                (None, Some(at)) if at.elapsed() > CANCEL_PATIENCE => return self.summary(run_id),
-                (None, Some(_)) => std::thread::sleep(Duration::from_millis(20)),
+                (None, None) => {
+                    ensure_unfinished(&runs.summary(&id)?)?;
+                    runs.request(&id, Request::Cancel).map(|()| None)
+                }
+                (None, Some(at)) => {
+                    (at.elapsed() > CANCEL_PATIENCE).then(|| runs.summary(&id)).transpose()
+                }
+            });
+            if let Some(summary) = look.await? {
+                return Ok(summary);
             }
-        };
+            asked.get_or_insert_with(Instant::now);
+            tokio::time::sleep(CANCEL_POLL).await;
+        }
+    }
+
+    fn end_cancelled(
+        &self,
+        run_id: &str,
+        hold: Arc<dyn Hold>,
+        asked: bool,
+        cleans_up: Option<bool>,
+    ) -> Result<Summary, Error> {
         hold.take(Request::Cancel);
-        let mut cleans_up = false;
+        let mut recorded = false;
         let mut writer = Writer::reopen(self, run_id, hold, |record| {
-            cleans_up = graph_in(record).map_or(cleans_up, Graph::cleans_up);
+            recorded = graph_in(record).map_or(recorded, Graph::cleans_up);
             Ok(())
         })?;
-        if asked.is_some() && writer.summary.status == Status::Cancelled {
+        if asked && writer.summary.status == Status::Cancelled {
             return Ok(writer.summary.clone());
         }
         ensure_unfinished(&writer.summary)?;
-        if cleans_up && !skip_clean_up {
+        if cleans_up.unwrap_or(recorded) {
             return Err(Error::NeedsCleanUp { run_id: run_id.into() });
         }
         self.wait_for_leftovers(run_id)?;

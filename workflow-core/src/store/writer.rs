@@ -47,6 +47,7 @@ impl Writer {
             visit(&record)?;
             summary.apply(&record);
         }
+        reader.ensure_not_wiped(|| runs.0.saved_length(run_id))?;
         let Tail { seq, bytes, unterminated } = reader.tail();
         let unwritten = if unterminated { b"\n".into() } else { Vec::new() };
         Ok(Self { hold, summary, seq, unwritten, sound_length: Some(bytes) })
