@@ -88,7 +88,7 @@ macro_rules! program_options {
             self
         }
 
-        /// How long the agent may take to start. The default is 30 seconds.
+        /// How long the agent may take to start. The default is 30 seconds, or 90 for a known ACP agent.
         pub fn startup_timeout(mut self, limit: std::time::Duration) -> Self {
             self.program.startup_timeout = limit;
             self

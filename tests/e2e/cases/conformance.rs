@@ -153,13 +153,18 @@ fn talk_of_rate_limits_is_not_an_error(agent: &'static Profile) {
 fn any_prompt_is_delivered_as_text(agent: &'static Profile) {
     let long = "five megabytes\u{2028}é ".repeat(250_000);
     let tasks = ["/help me", "--version", "@input.json", "a\u{2028}b\u{2029}c\r", &long];
-    let rig = Rig::new(agent, tasks.map(|_| Action::note("a\u{2028}b")));
+    // With some to spare, for an agent that compacts its conversation to make room.
+    let rig = Rig::new(agent, (0..12).map(|_| Action::note("a\u{2028}b")));
     let run = block_on(rig.engine().run::<Each>(tasks.map(String::from).into())).unwrap();
 
     let delivered = if agent.limits_prompts { 4 } else { 5 };
     let (requests, steps) = (rig.model.requests(), run.steps().unwrap());
     for (task, step) in tasks[..delivered].iter().zip(&steps) {
-        assert!(requests.iter().any(|request| request.last().contains(task.trim_end())));
+        assert_eq!(step.error, None, "{task:.20}");
+        assert!(
+            requests.iter().any(|request| request.last().contains(task.trim_end())),
+            "{task:.20}"
+        );
         assert_eq!(step.output.as_ref().unwrap().as_str(), "{\"note\":\"a\u{2028}b\"}");
     }
     let too_long =
@@ -180,11 +185,10 @@ workflow! {
 }
 
 fn malformed_calls_count_as_rejections(agent: &'static Profile) {
-    let rig = Rig::new(
-        agent,
-        (0..50)
-            .map(|_| Call("workflow", json!({ "step": "other", "attempt": "none", "output": {} }))),
-    );
+    // Each differs, because some agents cut a loop of equal calls short.
+    let call =
+        |n| Call("workflow", json!({ "step": format!("s{n}"), "attempt": "a", "output": {} }));
+    let rig = Rig::new(agent, (0..50).map(call));
     assert_contains(&rig.run().failure(), "submissions were rejected");
 }
 

@@ -55,7 +55,10 @@ impl Meter {
     /// Lets a budget stop a long turn. What is in doubt is left for the turn's end.
     fn request(&mut self, total: u64) -> u64 {
         let is_new = self.last_request.replace(total).is_some_and(|last| last != total);
-        let total = if is_new && self.tokens == Tokens::TurnAndRequests { total } else { 0 };
+        let total = match self.tokens {
+            Tokens::TurnAndRequests { repeated } if is_new || !repeated => total,
+            _ => 0,
+        };
         self.advanced = self.advanced.saturating_add(total);
         total
     }

@@ -13,13 +13,16 @@ mod settings;
 mod sweeper;
 mod wire;
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 pub use conversation::AcpConversation;
 use typed_workflow_core::agent::{Agent, AgentError, Allow, Demands, Session};
 
 use self::profile::{CLAUDE, CODEX, Cost, GEMINI, OPENCODE, OTHER, PROFILES, Profile, QWEN};
 use crate::program::{Program, program_options};
+
+/// The known agents load hundreds of megabytes, and several may start at once.
+const SLOW_START: Duration = Duration::from_secs(90);
 
 /// A coding agent that speaks the Agent Client Protocol, with the user's own settings and login.
 ///
@@ -77,7 +80,8 @@ impl Acp {
         let program = program.into();
         let known = PROFILES.into_iter().find(|profile| program.ends_with(profile.program));
         let profile = known.unwrap_or(&OTHER);
-        Self { program: Program::new(program, profile.install), profile }.args(args)
+        let agent = Self { program: Program::new(program, profile.install), profile }.args(args);
+        if known.is_some() { agent.startup_timeout(SLOW_START) } else { agent }
     }
 
     fn of(profile: &'static Profile) -> Self {

@@ -48,7 +48,8 @@ pub(super) enum Tokens {
     /// The answer to a prompt counts its whole turn.
     Turn,
     /// So it does, and each model request is followed by a `usage_update` with its total.
-    TurnAndRequests,
+    /// Some agents also repeat the last one.
+    TurnAndRequests { repeated: bool },
     /// Each model request has its counts in the `_meta` of a message chunk.
     Chunks,
     /// The answer to a prompt may count only a part of its turn.
@@ -99,7 +100,7 @@ pub(super) const CODEX: Profile = Profile {
     lists_servers: Some(&["cli", "mcp", "list", "--json"]),
     modes: Modes { below_all: Some("read-only"), all: Some("agent-full-access") },
     sandboxed: true,
-    tokens: Tokens::TurnAndRequests,
+    tokens: Tokens::TurnAndRequests { repeated: true },
     ..OTHER
 };
 
@@ -136,7 +137,7 @@ pub(super) const GEMINI: Profile = Profile {
     blocked: &["denied by policy"],
     settings: settings::gemini,
     modes: Modes { below_all: Some("default"), all: Some("default") },
-    tokens: Tokens::TurnAndRequests,
+    tokens: Tokens::TurnAndRequests { repeated: false },
     ..OTHER
 };
 

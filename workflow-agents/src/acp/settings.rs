@@ -126,6 +126,8 @@ pub(super) fn qwen(launch: &mut Launch<'_>) -> Result<(), AgentError> {
     const DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
     let mut more = json!({
         "tools": { "visible": [QWEN.tool] },
+        // Each would be one more model request, which nobody reads and no report counts.
+        "ui": { "enableFollowupSuggestions": false },
         "permissions": { "allow": [QWEN.tool] },
     });
     if launch.held_to.is_some() {

@@ -131,10 +131,11 @@ fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>
             Reply::Error { status, .. } => (status, "application/json"),
             _ => (200, "text/event-stream"),
         };
-        let response =
-            Response::from_data((dialect.write)(&reply, serial).replace("$PROJECT", project))
-                .with_status_code(status)
-                .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
+        let body = (dialect.write)(&reply, serial).replace("$PROJECT", project);
+        // As providers do, since some clients take it for the end of an event.
+        let response = Response::from_data(body.replace('\u{2028}', "\\u2028"))
+            .with_status_code(status)
+            .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
         // Agents that heed this then retry at once.
         let response = response.with_header(Header::from_bytes("retry-after-ms", "1").unwrap());
         // The agent may have been killed meanwhile.
