@@ -21,7 +21,8 @@ pub fn outline(graph: &Graph) -> String {
         );
     }
     text.push_str("\n# Edges\n\n```text\n");
-    for link in &graph.links {
+    let origins = std::iter::once(None).chain((0..graph.nodes().len()).map(Some));
+for link in origins.flat_map(|node| graph.links_from(node)) {
         let _ = writeln!(text, "{} -> {}", link.label(), destination(graph, link));
     }
     text + "```"
