@@ -89,8 +89,11 @@ impl Project {
         let output = cargo.output().unwrap();
         let elapsed = started.elapsed();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let is_as_planned =
-            if compiles { output.status.success() } else { stderr.contains("macro expansion ignores") };
+        let is_as_planned = if compiles {
+            output.status.success()
+        } else {
+            stderr.contains("macro expansion ignores")
+        };
         assert!(is_as_planned, "{stderr}");
         elapsed
     }

@@ -6,7 +6,7 @@ workflow! {
 
         agent implement { prompt: "{input.task}", output: { files: Vec<String> } }
         decision review { prompt: "Review it.", choices: [clean, issues_found] }
-        compute count { output: usize, run: |implement, plan| implement.file.len() + plan.steps }
+        compute count { output: usize, run: |implement, plan| implement.file.len() + plan.steps + SPARE }
 
         start -> implement -> reveiw;
         review.clean -> count -> end;

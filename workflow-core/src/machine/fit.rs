@@ -38,14 +38,14 @@ questions! {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be saved with a run",
         label = "must be `Serialize`, `Deserialize`, `Send` and `Sync`",
-        note = "put `#[typed_workflow::data]` on it, and on each type of yours within it"
+        note = "put `#[typed_workflow::data]` on each type of yours in it, and use `Arc` for any `Rc`"
     )]
     Saved for [T: Data] T;
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be described to an agent or a person and saved with a run",
         label = "must be `JsonSchema`, `Serialize`, `Deserialize`, `Send` and `Sync`",
-        note = "put `#[typed_workflow::data]` on it, and on each type of yours within it"
+        note = "put `#[typed_workflow::data]` on each type of yours in it, and use `Arc` for any `Rc`"
     )]
     Submitted for [T: Data + JsonSchema] T;
 

@@ -6,7 +6,7 @@ use super::{is_reserved, paths::CutOff};
 use crate::{
     errors::{Errors, list, nearest, suggest},
     graph::{Graph, Link, When},
-    model::{Destination, Kind, Node, Target},
+    model::{Kind, Node},
     names::Name,
 };
 
@@ -41,16 +41,7 @@ pub fn terminals_stand_in_their_place(graph: &Graph, errors: &mut Errors) {
             }
         }
     }
-    let of_edges = workflow.edges.iter().filter_map(|edge| match &edge.to {
-        Destination::Name(name) => Some(name),
-        Destination::Route(_) => None,
-    });
-    let of_arms =
-        workflow.routes.iter().flat_map(|route| &route.arms).filter_map(|arm| match &arm.target {
-            Target::Name(name) => Some(name),
-            Target::Fail(_) => None,
-        });
-    for name in of_edges.chain(of_arms) {
+    for name in workflow.destinations() {
         if is(name, "start") {
             errors.at(
                 name.span(),

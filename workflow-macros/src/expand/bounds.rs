@@ -1,12 +1,12 @@
 //! The user's types, each checked once for the traits that its place needs.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 
 use super::{Expander, alias, child};
 use crate::{
     model::{DataType, Kind, Node},
-    tokens::{idents, span_of},
+    tokens::idents,
 };
 
 /// A trait in the runtime's `fit` module.
@@ -31,19 +31,19 @@ impl Expander<'_> {
     /// called `Output`.
     pub fn aliases(&self) -> TokenStream {
         let settings = &self.graph.workflow.settings;
-        let if_named =
-            |ty: &Option<DataType>, bound| matches!(ty, Some(DataType::Named(_))).then_some(bound);
+        let if_needed =
+            |ty: &Option<DataType>, bound| self.needs_check(ty.as_ref()?).then_some(bound);
         let deps = self.deps().unwrap_or_else(|| quote!(()));
         let mut aliases = TokenStream::from_iter([
             self.alias(
                 &format_ident!("__Input"),
                 &self.input_type(),
-                if_named(&settings.input, Bound::Submitted),
+                if_needed(&settings.input, Bound::Submitted),
             ),
             self.alias(
                 &format_ident!("__Output"),
                 &self.output_type(),
-                if_named(&settings.output, Bound::Saved),
+                if_needed(&settings.output, Bound::Saved),
             ),
             self.alias(&format_ident!("__Deps"), &deps, Some(Bound::Shared)),
         ]);
@@ -58,7 +58,7 @@ impl Expander<'_> {
                 aliases.extend(self.alias(
                     &alias,
                     &self.node_type(index),
-                    if_named(&keys.output, bound),
+                    if_needed(&keys.output, bound),
                 ));
             }
         }
@@ -67,10 +67,24 @@ impl Expander<'_> {
 
     /// A field of a generated type: `start` and then its type.
     pub fn part(&self, start: &TokenStream, ty: &TokenStream, bound: Bound) -> TokenStream {
-        // Checking a type that holds the one being defined would be a cycle.
-        let may_recur =
-            idents(ty.clone()).any(|word| word == "Self" || self.names.is_generated(&word));
-        self.checked(start, ty, (!may_recur).then_some(bound), &quote!(,))
+        self.checked(start, ty, (!self.may_recur(ty)).then_some(bound), &quote!(,))
+    }
+
+    /// An inline type's fields have their own checks, but those leave out `Send` and `Sync`.
+    fn needs_check(&self, ty: &DataType) -> bool {
+        match ty {
+            DataType::Named(_) => true,
+            DataType::Inline { fields, .. } => {
+                let mut types = fields.iter().filter_map(|field| field.ty.as_ref());
+                !types.clone().all(is_plain) && !types.any(|ty| self.may_recur(ty))
+            }
+            DataType::Broken => false,
+        }
+    }
+
+    /// Checking a type that holds the one being defined would be a cycle.
+    fn may_recur(&self, ty: &TokenStream) -> bool {
+        idents(ty.clone()).any(|word| word == "Self" || self.names.is_generated(&word))
     }
 
     fn alias(&self, name: &Ident, ty: &TokenStream, bound: Option<Bound>) -> TokenStream {
@@ -89,7 +103,7 @@ impl Expander<'_> {
             return quote!(#start #ty #end);
         };
         let (runtime, bound) = (&self.runtime, format_ident!("{bound:?}"));
-        let check = quote_spanned!(span_of(ty)=> <#ty as #runtime::machine::fit::#bound>::CHECK);
+        let check = quote!(<#ty as #runtime::machine::fit::#bound>::CHECK);
         quote! {
             #[cfg(doc)] #start #ty #end
             #[cfg(not(doc))] #start #runtime::machine::fit::Checked<#ty, { #check }> #end

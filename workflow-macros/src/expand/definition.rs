@@ -141,7 +141,7 @@ impl Expander<'_> {
             let arms = format_ident!("__ARMS{id}");
             return quote!(__rt::To::Computed { id: #id, arms: #arms });
         }
-        match link.stops.first().and_then(|stop| self.index(stop)) {
+        match link.stops.first().and_then(Stop::node) {
             Some(index) => quote!(__rt::To::Node(#index)),
             None => quote!(__rt::To::End),
         }
@@ -151,22 +151,15 @@ impl Expander<'_> {
         let written = &self.graph.workflow.routes[route].arms;
         let arms = written.iter().zip(&*self.graph.arms[route]).map(|(arm, stop)| {
             let label = label(&arm.pattern);
-            let target = match (stop.goal, self.index(stop)) {
-                (_, Some(index)) => quote!(Node(#index)),
-                (Goal::End, _) => quote!(End),
-                _ => quote!(Fail),
+            let target = match stop.goal {
+                Goal::Node(index) => quote!(Node(#index)),
+                Goal::End => quote!(End),
+                Goal::Fail => quote!(Fail),
             };
             quote!(__rt::Arm { label: #label, target: __rt::Target::#target })
         });
         let name = format_ident!("__ARMS{route}");
         quote!(const #name: &[__rt::Arm] = &[#(#arms),*];)
-    }
-
-    /// The index of the node that an edge leads to, spelled with the user's own token.
-    pub fn index(&self, stop: &Stop) -> Option<TokenStream> {
-        let Goal::Node(node) = stop.goal else { return None };
-        let variant = self.variant(node, stop.name.as_ref()?.span());
-        Some(quote!(__Node::#variant as usize))
     }
 }
 

@@ -22,7 +22,7 @@ pub fn outline(graph: &Graph) -> String {
     }
     text.push_str("\n# Edges\n\n```text\n");
     let origins = std::iter::once(None).chain((0..graph.nodes().len()).map(Some));
-for link in origins.flat_map(|node| graph.links_from(node)) {
+    for link in origins.flat_map(|node| graph.links_from(node)) {
         let _ = writeln!(text, "{} -> {}", link.label(), destination(graph, link));
     }
     text + "```"

@@ -92,25 +92,10 @@ impl Expander<'_> {
             let (docs, variant) = (&node.attributes.docs, self.variant(index, node.name.span()));
             quote!(#docs #variant)
         });
-        // Only an editor needs these: it follows them to the node, or completes them.
-        let origins = self
-            .graph
-            .links
-            .iter()
-            .filter(|link| link.from.is_some() && !self.graph.is_guess(&link.origin));
-        let origins = origins.filter_map(|link| Some(self.variant(link.from?, link.origin.span())));
-        let unknown = self.graph.unknown.iter().filter_map(|(name, _)| name.as_field());
-        let mentions = origins.chain(unknown);
         quote! {
             #[derive(::core::clone::Clone, ::core::marker::Copy)]
             #[allow(non_camel_case_types)]
             enum __Node { #(#variants),* }
-
-            #[allow(unexpected_cfgs)]
-            const _: () = {
-                #[cfg(rust_analyzer)]
-                const _: &[__Node] = &[#(__Node::#mentions),*];
-            };
         }
     }
 
@@ -225,15 +210,17 @@ impl Expander<'_> {
     fn route(&self, id: usize) -> TokenStream {
         let (route, place) = (&self.graph.workflow.routes[id], Place::Route(id));
         let stops = route.arms.iter().zip(&*self.graph.arms[id]);
-        // rustc offers to add a missing arm after the last one, so each ends where the user's does.
-        let nexts = stops.map(|(arm, stop)| match (&arm.target, self.index(stop)) {
-            (Target::Fail(Some(text)), _) => {
-                let text = self.text(text, Context::sync(place));
-                let message = quote!(|| __rt::Ok(#text));
-                quote_spanned!(arm.end=> __rt::machine::eval::fail(#message))
-            }
-            (_, Some(index)) => quote_spanned!(arm.end=> __rt::Next::Node(#index)),
-            _ => quote_spanned!(arm.end=> __rt::Next::End),
+        let nexts = stops.map(|(arm, stop)| {
+            let next = match (&arm.target, stop.node()) {
+                (Target::Fail(Some(text)), _) => {
+                    let text = self.text(text, Context::sync(place));
+                    quote!(__rt::machine::eval::fail(|| __rt::Ok(#text)))
+                }
+                (_, Some(index)) => quote!(__rt::Next::Node(#index)),
+                _ => quote!(__rt::Next::End),
+            };
+            // rustc offers to add a missing arm after the last, so each ends where the user's does.
+            quote_spanned!(arm.end=> (#next,).0)
         });
         let Some((scrutinee, braces)) = &route.scrutinee else { return nexts.collect() };
         let bindings = self.graph.mentions(id).map(|read| {

@@ -22,7 +22,7 @@ use crate::{
     check::is_reserved,
     errors::Errors,
     graph::Graph,
-    model::{DataType, Kind},
+    model::{DataType, Kind, Node},
 };
 
 pub fn workflow(graph: &Graph, facade: TokenStream, errors: Errors) -> TokenStream {
@@ -40,26 +40,37 @@ pub fn workflow(graph: &Graph, facade: TokenStream, errors: Errors) -> TokenStre
     let Expander { name, runtime, unknown, .. } = &expander;
     let mut errors = errors.into_iter();
     // rustc says nothing more about a value whose type is an error, so whatever a mistake leaves
-    // unknown is given this type.
+    // unknown is given this type. rust-analyzer takes the error from the type and rustc from the
+    // constant; rustc shows the two as one.
     let first_error = errors.next().map(|error| {
         quote! {
             #[allow(non_camel_case_types, dead_code)]
-            type #unknown = #runtime::machine::fit::Checked<(), { #error }>;
+            type #unknown = #runtime::machine::fit::Checked<#error, { #error }>;
         }
     });
     let (docs, lints) = (&workflow.attributes.docs, &workflow.attributes.others);
     let outline = docs::outline(graph);
     let public = [expander.inline_types(), expander.output_enum()];
     let private = [
+        expander.editor_references(),
         expander.aliases(),
+        expander.machine(),
         expander.workflow_impls(),
         expander.output_checks(),
         expander.definition(),
-        expander.machine(),
     ];
+    // To complete, rust-analyzer expands again with a marker at the cursor, and expects it at the
+    // same offset. So the errors, labels and docs that quote the user's tokens come after those.
     quote! {
-        #first_error
-        #(#errors)*
+        #lints
+        const _: () = {
+            use #facade::__private as __rt;
+            #(#private)*
+        };
+
+        #[allow(unused_imports)]
+        use #facade::__private as #runtime;
+        #(#public)*
 
         #docs
         #[doc = #outline]
@@ -67,15 +78,9 @@ pub fn workflow(graph: &Graph, facade: TokenStream, errors: Errors) -> TokenStre
         #lints
         #visibility struct #name;
 
-        #[allow(unused_imports)]
-        use #facade::__private as #runtime;
-        #(#public)*
-
-        #lints
-        const _: () = {
-            use #facade::__private as __rt;
-            #(#private)*
-        };
+        #first_error
+        // As items of the module, these would silence rustc about each unknown name in it.
+        const _: () = { #(#errors)* };
     }
 }
 
@@ -93,6 +98,19 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
+    /// Each name in an edge as a path, known or not, for an editor to follow or complete.
+    fn editor_references(&self) -> TokenStream {
+        let names = self.graph.workflow.names_in_edges().filter(|name| !is_reserved(name));
+        let names = names.map(|name| &name.ident);
+        quote! {
+            #[allow(unexpected_cfgs)]
+            const _: () = {
+                #[cfg(rust_analyzer)]
+                const _: &[__Node] = &[#(__Node::#names),*];
+            };
+        }
+    }
+
     /// `None` for a workflow that can run with any.
     fn deps(&self) -> Option<TokenStream> {
         match self.graph.workflow.settings.deps.as_ref()? {
@@ -161,9 +179,11 @@ impl Expander<'_> {
 
     /// The node's variant of `__Node`, at `span` so that an editor can go from there to the node.
     fn variant(&self, node: usize, span: Span) -> Ident {
-        let name = &self.graph.nodes()[node].name;
-        let mut variant =
-            if is_reserved(name) { format_ident!("__{node}") } else { name.ident.clone() };
+        let Node { kind, name, .. } = &self.graph.nodes()[node];
+        if *kind == Kind::Broken || is_reserved(name) {
+            return format_ident!("__{node}");
+        }
+        let mut variant = name.ident.clone();
         variant.set_span(span);
         variant
     }

@@ -35,7 +35,7 @@ impl TypeNames {
         let output = claim("Output".to_owned(), workflow.span());
         let nodes = graph.nodes().iter().map(|Node { name, keys, .. }| {
             let own = claim(name.camel_case(), name.span());
-            let choice = match keys.choices {
+            let choice = match keys.given("choices") {
                 Some(_) => claim(name.camel_case() + "Choice", name.span()),
                 None => own.clone(),
             };
@@ -144,7 +144,8 @@ impl Expander<'_> {
                 }
                 (None, None, Kind::Parallel) => self.members_struct(index, own, &about),
                 (None, None, kind) if node.is_submitted() || kind == Kind::Broken => {
-                    self.broken_type(own)
+                    let choice = (choice != own).then_some(choice);
+                    choice.into_iter().chain([own]).map(|name| self.broken_type(name)).collect()
                 }
                 (None, output, _) => define(output, own, docs, about),
             });

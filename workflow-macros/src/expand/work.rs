@@ -144,7 +144,10 @@ impl<'a> Step<'a> {
             }
             Answer::Text(text, span) => {
                 let text = self.text(text);
-                quote_spanned!(generated_at(*span)=> ::core::convert::From::from(#text))
+                quote_spanned! {generated_at(*span)=> {
+                    let __text = #text;
+                    ::core::convert::From::from(__text)
+                }}
             }
             Answer::Value(closure) => self.value(closure, output),
         });

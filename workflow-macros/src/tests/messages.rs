@@ -12,7 +12,7 @@ const EDITS: &[(&str, &str, &str)] = &[
     ("start -> plan", "strat -> plan", "did you mean `start`?"),
     ("-> end", "-> edn", "did you mean `end`?"),
     ("-> end", "-> done", "no node called `done`"),
-    ("-> fix ->", "-> mend ->", "no node called `mend`"),
+    ("-> fix ->", "-> repair ->", "called `repair`; did you mean `fix`?"),
     ("-> fix ->", "-> fixx ->", "did you mean `fix`?"),
     ("review.dirty", "reveiw.dirty", "did you mean `review`?"),
     ("review.dirty", "other.dirty", "no node called `other`"),

@@ -26,5 +26,9 @@ fn errors_in(expansion: TokenStream) -> Vec<String> {
         let message = tokens.find(|token| matches!(token, TokenTree::Literal(_)));
         messages.push(syn::parse2::<syn::LitStr>(quote!(#message)).unwrap().value());
     }
+    // An expansion gives the first one twice, and rustc shows it once.
+    if messages.len() > 1 && messages[0] == messages[1] {
+        messages.remove(0);
+    }
     messages
 }

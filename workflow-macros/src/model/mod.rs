@@ -1,10 +1,13 @@
 //! A workflow as it was written. A part that could not be read is left out or marked `Broken`.
 
+mod kind;
+
 use std::time::Duration;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::{Member, Visibility};
 
+pub use self::kind::Kind;
 use crate::names::Name;
 
 pub struct Workflow {
@@ -17,6 +20,28 @@ pub struct Workflow {
     pub routes: Vec<Route>,
     /// Some tokens could not be read, and may have been meant as an edge.
     pub has_lost_edges: bool,
+}
+
+impl Workflow {
+    /// Each word that stands where a node can, once for each time that it is written.
+    pub fn names_in_edges(&self) -> impl Iterator<Item = &Name> {
+        let origins = self.edges.iter().flat_map(|edge| &edge.origins);
+        let origins = origins.filter(|origin| !origin.is_chained).map(|origin| &origin.node);
+        origins.chain(self.destinations())
+    }
+
+    /// The words that edges and arms lead to.
+    pub fn destinations(&self) -> impl Iterator<Item = &Name> {
+        let of_edges = self.edges.iter().filter_map(|edge| match &edge.to {
+            Destination::Name(name) => Some(name),
+            Destination::Route(_) => None,
+        });
+        let arms = self.routes.iter().flat_map(|route| &route.arms);
+        of_edges.chain(arms.filter_map(|arm| match &arm.target {
+            Target::Name(name) => Some(name),
+            Target::Fail(_) => None,
+        }))
+    }
 }
 
 #[derive(Default)]
@@ -58,76 +83,6 @@ impl Node {
     pub fn branches(&self) -> &[Choice] {
         let is_one_step = self.parent.is_none() && self.keys.given("each").is_none();
         self.keys.choices.as_deref().filter(|_| is_one_step).unwrap_or_default()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Agent,
-    Decision,
-    Compute,
-    Action,
-    Shell,
-    Checkpoint,
-    Ask,
-    Wait,
-    Subagent,
-    Parallel,
-    Call,
-    /// The node is undeclared or its kind is no kind. No rule applies to it.
-    Broken,
-}
-
-impl Kind {
-    /// Each kind with its name and its own keys.
-    pub const ALL: [(Self, &str, &[&str]); 11] = [
-        (Self::Agent, "agent", &["prompt", "output", "validate", "model", "thinking"]),
-        (Self::Decision, "decision", &["prompt", "choices", "field", "model", "thinking"]),
-        (Self::Compute, "compute", &["run", "output"]),
-        (Self::Action, "action", &["run", "output", "idempotent"]),
-        (
-            Self::Shell,
-            "shell",
-            &[
-                "command",
-                "cwd",
-                "env",
-                "stdin",
-                "allow_failure",
-                "max_output",
-                "parse",
-                "output",
-                "idempotent",
-            ],
-        ),
-        (Self::Checkpoint, "checkpoint", &["summary", "run", "output"]),
-        (Self::Ask, "ask", &["prompt", "choices", "output", "default"]),
-        (Self::Wait, "wait", &["duration"]),
-        (
-            Self::Subagent,
-            "subagent",
-            &[
-                "role", "prompt", "output", "choices", "field", "validate", "writes", "cwd",
-                "model", "thinking",
-            ],
-        ),
-        (Self::Parallel, "parallel", &["limit", "keep_going"]),
-        (Self::Call, "call", &["workflow", "input"]),
-    ];
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
-    }
-
-    pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|entry| entry.0 == self).map_or("node", |entry| entry.1)
-    }
-
-    pub fn keys(self) -> Vec<&'static str> {
-        let own = Self::ALL.iter().filter(|entry| entry.0 == self).flat_map(|entry| entry.2);
-        let repeats = matches!(self, Self::Subagent | Self::Shell | Self::Action | Self::Call);
-        let each = ["each", "limit", "keep_going"].into_iter().filter(|_| repeats);
-        own.copied().chain(each).chain(["timeout", "status", "retry"]).collect()
     }
 }
 
