@@ -34,7 +34,7 @@ use tokio::{
 use typed_workflow_core::agent::{Rejection, tool};
 
 /// Agents put this before the tool's name. It is unlike a name that a user would give a server.
-const SERVER: &str = "wfstep";
+pub(super) const SERVER: &str = "wfstep";
 
 /// Dropping it ends the server.
 pub(super) struct Channel {

@@ -12,7 +12,7 @@ use agent_client_protocol::{
 use tokio::time::{Instant, timeout, timeout_at};
 use typed_workflow_core::{
     Usage,
-    agent::{Activity, AgentError, Allow, Conversation, Permission, Session, Turn},
+    agent::{Activity, AgentError, Allow, Conversation, Permission, Role, Session, Turn},
 };
 
 use super::{
@@ -47,6 +47,8 @@ pub struct AcpConversation {
     sweeper: Sweeper,
     meter: Meter,
     allow: Option<Allow>,
+    role: Option<Role>,
+    submits: bool,
     calls: Calls,
     reply: Reply,
     /// The agent is being put on a turn's model.
@@ -65,6 +67,9 @@ impl Conversation for AcpConversation {
         // Agents take a prompt that starts so for a command or a file, even after white space.
         let is_special = turn.text().trim_start().starts_with(['/', '$', '@', '!']);
         let mut text = format!("{}{}", if is_special { "Task:\n" } else { "" }, turn.text());
+        if let Some(preface) = self.opened.preface.take() {
+            text = format!("Your role:\n{preface}\n\n---\n\n{text}");
+        }
         let mut refusals = 0;
         loop {
             (self.reply, self.calls) = (Reply::default(), Calls::new(self.opened.profile));
@@ -77,7 +82,8 @@ impl Conversation for AcpConversation {
                 let log = self.remote.wire.child.stderr.since(logged);
                 reply.retried = log.matches(failure).count() > 1;
             }
-            let cut_short = reply.just_refused && turn.step().is_some() && refusals < REFUSALS;
+            let unfinished = turn.step().is_some() || !self.submits;
+            let cut_short = reply.just_refused && unfinished && refusals < REFUSALS;
             let words = reply.finish(answer, self.opened.profile)?;
             if turn.step().is_some() && !self.channel.is_reached() {
                 return Err(AgentError::Unfit(format!(
@@ -146,6 +152,8 @@ impl AcpConversation {
         Self {
             meter: Meter::new(session, opened.profile.tokens, opened.reopened),
             allow: session.demands().allow,
+            role: session.role().cloned(),
+            submits: session.submits(),
             calls: Calls::new(opened.profile),
             reply: Reply::default(),
             tuning: false,
@@ -256,13 +264,23 @@ impl AcpConversation {
         self.announce(began, turn);
         let allow = self.allow;
         let is_above = |call: &Permission| allow.is_some_and(|level| call.needs > level);
+        let is_forbidden =
+            |call: &Permission| self.role.as_ref().is_some_and(|role| role.forbids(call));
         match blocked {
             // The level refuses it too, and that puts it on the record.
-            Some(call) if is_above(&call) => drop(turn.permit(call).await),
+            Some(call) if is_above(&call) || is_forbidden(&call) => drop(turn.permit(call).await),
             Some(Permission { tool, detail, .. }) => turn.report_activity(Activity::Notice(
                 format!("{}'s own settings blocked `{tool}` ({detail})", self.remote.name()),
             )),
             None => {}
+        }
+        if let Some(Permission { tool, detail, .. }) =
+            unasked.as_ref().filter(|call| is_forbidden(call))
+        {
+            return Err(AgentError::Lost(format!(
+                "{} used `{tool}` ({detail}) without asking, although its role has no such tool",
+                self.remote.name()
+            )));
         }
         if let Some(Permission { needs, tool, detail }) = unasked.filter(is_above) {
             return Err(AgentError::Lost(format!(

@@ -38,8 +38,11 @@ impl<'a> Launch<'a> {
             name: String,
         }
         let held_to = session.demands().allow.filter(|level| *level < Allow::All);
+        let restricted = session.role().filter(|role| role.tools.is_restricted());
         let mut servers = Vec::new();
-        if let Some(args) = acp.profile.lists_servers.filter(|_| held_to.is_some()) {
+        if let Some(args) =
+            acp.profile.lists_servers.filter(|_| held_to.is_some() || restricted.is_some())
+        {
             let listing = inquire(acp, &program, args, session).await?;
             let listed: Vec<Server> = serde_json::from_str(&listing).map_err(|error| {
                 AgentError::Unfit(format!("cannot list {}'s MCP servers: {error}", acp.name()))
@@ -48,7 +51,19 @@ impl<'a> Launch<'a> {
         }
         let mut launch = Self { program, meta: None, held_to, servers, cwd: session.cwd(), dir };
         (acp.profile.settings)(&mut launch)?;
+        if let Some((holding, role)) = acp.profile.holding.as_ref().zip(restricted) {
+            (holding.withhold)(&mut launch, role)?;
+        }
+        if let Some((instruct, role)) = acp.profile.instruct.zip(session.role()) {
+            instruct(&mut launch, &role.prompt)?;
+        }
         Ok(launch)
+    }
+
+    pub fn extend_meta(&mut self, more: Value) {
+        let mut meta = Value::from(self.meta.take());
+        merge(&mut meta, more);
+        self.meta = meta.as_object().cloned();
     }
 
     pub fn set_variable(&mut self, name: &str, value: impl Into<OsString>) {

@@ -9,6 +9,7 @@ mod meter;
 mod open;
 mod profile;
 mod reply;
+mod role;
 mod settings;
 mod sweeper;
 mod wire;
@@ -16,7 +17,7 @@ mod wire;
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 pub use conversation::AcpConversation;
-use typed_workflow_core::agent::{Agent, AgentError, Allow, Demands, Session};
+use typed_workflow_core::agent::{Agent, AgentError, Allow, Demands, Role, Session};
 
 use self::profile::{CLAUDE, CODEX, Cost, GEMINI, OPENCODE, OTHER, PROFILES, Profile, QWEN};
 use crate::program::{Program, program_options};
@@ -119,6 +120,13 @@ impl Agent for Acp {
             _ => return Ok(()),
         };
         Err(AgentError::Unfit(format!("{} {lack}", self.name())))
+    }
+
+    fn check_role(&self, role: &Role) -> Result<(), AgentError> {
+        role::obstacle(self.profile, role).map_or(Ok(()), |why| {
+            let (agent, role) = (self.name(), &role.name);
+            Err(AgentError::Unfit(format!("{agent} cannot be held to the role `{role}`: {why}")))
+        })
     }
 
     async fn open(&self, session: &Session) -> Result<AcpConversation, AgentError> {

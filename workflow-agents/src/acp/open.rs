@@ -8,7 +8,7 @@ use agent_client_protocol::{
     v1::schema::{
         ClientCapabilities, ClientSessionCapabilities, Implementation, InitializeRequest,
         InitializeResponse, LoadSessionRequest, McpServer, Meta, NewSessionRequest,
-        NoticeCapabilities, ResumeSessionRequest, SessionId, SetSessionModeRequest,
+        NoticeCapabilities, ResumeSessionRequest, SessionId, SetSessionModeRequest, SystemPrompt,
     },
 };
 use serde::Deserialize;
@@ -22,6 +22,7 @@ use super::{
     dials::Remote,
     launch::{Launch, inquire},
     profile::{Cost, PROFILES, Profile},
+    role::needs_sandbox,
     sweeper::Sweeper,
     wire::{Wire, describe},
 };
@@ -36,6 +37,8 @@ pub(super) struct Opened {
     pub profile: &'static Profile,
     pub key: String,
     pub reopened: bool,
+    /// A role's prompt, for the first message to an agent that takes no system prompt.
+    pub preface: Option<String>,
     id: SessionId,
     answer: Value,
 }
@@ -104,16 +107,26 @@ impl Opener<'_> {
         let agent = self.initialize().await?;
         let earlier = self.reopen(&agent).await?;
         let reopened = earlier.is_some();
+        let role = self.session.role().filter(|_| self.acp.profile.instruct.is_none());
+        let mut preface = role.map(|role| role.prompt.clone()).filter(|prompt| !prompt.is_empty());
+        let takes_prompt = agent.agent_capabilities.session_capabilities.system_prompt.is_some();
         let (id, answer) = match earlier {
             Some(earlier) => earlier,
-            None => self.begin().await?,
+            None => self.begin(preface.take_if(|_| takes_prompt)).await?,
         };
         self.set_mode(&id).await?;
         // A known agent speaks in its own way, even if it was started by another command.
         let name = agent.agent_info.map(|info| info.name).unwrap_or_default();
         let speaker = PROFILES.into_iter().find(|profile| profile.calls_itself == name);
         let profile = speaker.unwrap_or(self.acp.profile);
-        Ok(Opened { profile, key: format!("{}{id}", self.key_prefix()), reopened, id, answer })
+        Ok(Opened {
+            profile,
+            key: format!("{}{id}", self.key_prefix()),
+            reopened,
+            preface,
+            id,
+            answer,
+        })
     }
 
     async fn initialize(&mut self) -> Result<InitializeResponse, AgentError> {
@@ -167,9 +180,10 @@ impl Opener<'_> {
         Ok(answer.ok().map(|answer| (id, answer)))
     }
 
-    async fn begin(&mut self) -> Result<(SessionId, Value), AgentError> {
+    async fn begin(&mut self, prompt: Option<String>) -> Result<(SessionId, Value), AgentError> {
         let request = NewSessionRequest::new(self.session.cwd())
-            .mcp_servers(vec![self.server.clone()])
+            .mcp_servers(self.session.submits().then(|| self.server.clone()).into_iter().collect())
+            .system_prompt(prompt.map(|prompt| SystemPrompt::new(vec![prompt.into()])))
             .meta(self.meta.clone());
         let answer = self.wire.ask(&request).await?.map_err(|error| self.refusal(&error))?;
         match answer["sessionId"].as_str() {
@@ -180,7 +194,12 @@ impl Opener<'_> {
 
     /// For a reopened session too, since most agents forget its mode.
     async fn set_mode(&mut self, id: &SessionId) -> Result<(), AgentError> {
-        let Some(level) = self.session.demands().allow else { return Ok(()) };
+        let role = self.session.role().filter(|role| needs_sandbox(self.acp.profile, role));
+        let (level, to) = match (role, self.session.demands().allow) {
+            (Some(role), _) => (Allow::Read, format!("the role `{}`", role.name)),
+            (None, Some(level)) => (level, format!("`--allow {level}`")),
+            (None, None) => return Ok(()),
+        };
         let modes = &self.acp.profile.modes;
         let Some(mode) = (if level == Allow::All { modes.all } else { modes.below_all }) else {
             return Ok(());
@@ -188,7 +207,7 @@ impl Opener<'_> {
         match self.wire.ask(&SetSessionModeRequest::new(id.clone(), mode)).await? {
             // At `all`, an agent that keeps to a narrower mode does no harm.
             Err(error) if level < Allow::All => Err(AgentError::Unfit(format!(
-                "{} cannot be held to `--allow {level}`: it refused the mode `{mode}`: {}",
+                "{} cannot be held to {to}: it refused the mode `{mode}`: {}",
                 self.acp.name(),
                 describe(&error)
             ))),

@@ -4,7 +4,11 @@ use agent_client_protocol::v1::schema::{ToolCallUpdate, ToolKind};
 use serde_json::Value;
 use typed_workflow_core::agent::AgentError;
 
-use super::{launch::Launch, settings};
+use super::{
+    launch::Launch,
+    role::{self, Holding},
+    settings,
+};
 
 pub(super) struct Profile {
     /// The value of `--agent`.
@@ -27,6 +31,10 @@ pub(super) struct Profile {
     pub logs_failure: Option<&'static str>,
     /// Adds the settings that offer the tool and hold the agent to a level.
     pub settings: fn(&mut Launch<'_>) -> Result<(), AgentError>,
+    /// `None` if it cannot be held to a role that lacks some tool.
+    pub holding: Option<Holding>,
+    /// Adds to its system prompt, for an agent that has a way to but not that of the protocol.
+    pub instruct: Option<Instruct>,
     /// The arguments that list the user's MCP servers, if those are called without a request.
     pub lists_servers: Option<&'static [&'static str]>,
     pub modes: Modes,
@@ -35,6 +43,8 @@ pub(super) struct Profile {
     pub tokens: Tokens,
     pub cost: Cost,
 }
+
+pub(super) type Instruct = fn(&mut Launch<'_>, &str) -> Result<(), AgentError>;
 
 /// The session mode for each level. `None` leaves the mode alone, which holds an agent to nothing.
 pub(super) struct Modes {
@@ -78,6 +88,7 @@ pub(super) const CLAUDE: Profile = Profile {
     harmless: &["ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"],
     blocked: &["nonExecutionKind"],
     settings: settings::claude,
+    holding: Some(Holding { withhold: role::claude, tells_edits_apart: true }),
     modes: Modes { below_all: Some("default"), all: Some("default") },
     tokens: Tokens::Turn,
     cost: Cost::Always,
@@ -97,6 +108,7 @@ pub(super) const CODEX: Profile = Profile {
     },
     blocked: &["Read-only file system", "Operation not permitted"],
     settings: settings::codex,
+    holding: Some(Holding { withhold: role::codex, tells_edits_apart: false }),
     lists_servers: Some(&["cli", "mcp", "list", "--json"]),
     modes: Modes { below_all: Some("read-only"), all: Some("agent-full-access") },
     sandboxed: true,
@@ -116,6 +128,8 @@ pub(super) const OPENCODE: Profile = Profile {
     blocked: &["specified a rule which prevents"],
     logs_failure: Some("message=\"stream error\""),
     settings: settings::opencode,
+    holding: Some(Holding { withhold: role::opencode, tells_edits_apart: false }),
+    instruct: Some(role::opencode_prompt),
     modes: Modes { below_all: Some(settings::OPENCODE_MODE), all: None },
     cost: Cost::IfPriced(&["models", "--verbose"]),
     ..OTHER
@@ -136,6 +150,7 @@ pub(super) const GEMINI: Profile = Profile {
     harmless: &["activate_skill"],
     blocked: &["denied by policy"],
     settings: settings::gemini,
+    holding: Some(Holding { withhold: role::gemini, tells_edits_apart: true }),
     modes: Modes { below_all: Some("default"), all: Some("default") },
     tokens: Tokens::TurnAndRequests { repeated: false },
     ..OTHER
@@ -152,6 +167,7 @@ pub(super) const QWEN: Profile = Profile {
     tool_of: |call| Some(meta(call, "toolName")?.as_str()?.into()),
     blocked: &["denied by permission rules", "Blocked by auto mode"],
     settings: settings::qwen,
+    holding: Some(Holding { withhold: role::qwen, tells_edits_apart: true }),
     modes: Modes { below_all: Some("default"), all: Some("default") },
     tokens: Tokens::Chunks,
     ..OTHER
@@ -175,6 +191,8 @@ pub(super) const OTHER: Profile = Profile {
     blocked: &[],
     logs_failure: None,
     settings: |_| Ok(()),
+    holding: None,
+    instruct: None,
     lists_servers: None,
     modes: Modes { below_all: None, all: None },
     sandboxed: false,

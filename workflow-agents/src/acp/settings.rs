@@ -35,6 +35,14 @@ pub(super) fn claude(launch: &mut Launch<'_>) -> Result<(), AgentError> {
 /// The sandbox covers commands and edits. What would run outside it is turned off.
 pub(super) fn codex(launch: &mut Launch<'_>) -> Result<(), AgentError> {
     let Some(level) = launch.held_to else { return Ok(()) };
+    keep_codex_in_its_sandbox(launch, &format!("`--allow {level}`"))?;
+    let mut config = codex_without_servers(launch);
+    config["web_search"] = json!("disabled");
+    launch.extend_variable("CODEX_CONFIG", config)
+}
+
+/// `to` is what it is being held to.
+pub(super) fn keep_codex_in_its_sandbox(launch: &Launch<'_>, to: &str) -> Result<(), AgentError> {
     let variable = |name| launch.program.variable(name).map(PathBuf::from);
     let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")));
     let projects = launch.cwd.ancestors().map(|dir| dir.join(".codex"));
@@ -42,18 +50,20 @@ pub(super) fn codex(launch: &mut Launch<'_>) -> Result<(), AgentError> {
     let files = folders.flat_map(|folder| fs::read_dir(folder.join("rules"))).flatten().flatten();
     if let Some(rules) = files.map(|file| file.path()).find(|path| lets_commands_out(path)) {
         return Err(AgentError::Unfit(format!(
-            "codex cannot be held to `--allow {level}`: {} lets commands leave its sandbox \
+            "codex cannot be held to {to}: {} lets commands leave its sandbox \
              without asking; move that file away, or point CODEX_HOME at another folder",
             rules.display()
         )));
     }
+    Ok(())
+}
+
+pub(super) fn codex_without_servers(launch: &Launch<'_>) -> Value {
     let off = |name: &String| (name.clone(), json!({ "enabled": false }));
-    let config = json!({
-        "web_search": "disabled",
+    json!({
         "features": { "apps": false, "plugins": false },
         "mcp_servers": launch.servers.iter().map(off).collect::<Map<_, _>>(),
-    });
-    launch.extend_variable("CODEX_CONFIG", config)
+    })
 }
 
 /// Whether a file of Codex has a rule whose decision is `allow`, which is the default.
@@ -93,30 +103,39 @@ pub(super) fn opencode(launch: &mut Launch<'_>) -> Result<(), AgentError> {
 /// user's `deny` rules go on holding for the rest.
 pub(super) fn gemini(launch: &mut Launch<'_>) -> Result<(), AgentError> {
     let Some(level) = launch.held_to else { return Ok(()) };
-    let system = ["/etc/gemini-cli/policies", "/Library/Application Support/GeminiCli/policies"];
-    let files = system.into_iter().flat_map(fs::read_dir).flatten().flatten();
-    if let Some(policy) =
-        files.map(|file| file.path()).find(|path| path.extension() == Some("toml".as_ref()))
-    {
-        return Err(AgentError::Unfit(format!(
-            "gemini cannot be held to `--allow {level}`: it takes no other policy beside {}",
-            policy.display()
-        )));
-    }
     let mut asks = vec!["run_shell_command", "web_fetch", "mcp_*", "discovered_tool_*"];
     if level < Allow::Edit {
         asks.extend(["write_file", "replace"]);
     }
     // A subagent's requests do not reach us, and a web search passes for a search of files.
     let withheld = vec!["invoke_agent", "google_web_search"];
-    let rule = |(decision, tools): (&str, Vec<&str>)| {
-        format!(
-            "[[rule]]\ntoolName = {}\ndecision = \"{decision}\"\npriority = 999\n",
-            json!(tools)
-        )
+    let rules = [("ask_user", asks), ("deny", withheld)];
+    add_gemini_policy(launch, &format!("`--allow {level}`"), 998, &rules)
+}
+
+/// `to` is what it is being held to, and `rules` has the tools for each decision.
+pub(super) fn add_gemini_policy(
+    launch: &mut Launch<'_>,
+    to: &str,
+    priority: u16,
+    rules: &[(&str, Vec<&str>)],
+) -> Result<(), AgentError> {
+    let system = ["/etc/gemini-cli/policies", "/Library/Application Support/GeminiCli/policies"];
+    let files = system.into_iter().flat_map(fs::read_dir).flatten().flatten();
+    if let Some(policy) =
+        files.map(|file| file.path()).find(|path| path.extension() == Some("toml".as_ref()))
+    {
+        return Err(AgentError::Unfit(format!(
+            "gemini cannot be held to {to}: it takes no other policy beside {}",
+            policy.display()
+        )));
+    }
+    let rule = |(decision, tools): &(&str, Vec<&str>)| {
+        let tools = json!(tools);
+        format!("[[rule]]\ntoolName = {tools}\ndecision = \"{decision}\"\npriority = {priority}\n")
     };
-    let policy = [("ask_user", asks), ("deny", withheld)].map(rule).concat();
-    let policy = launch.write("policy.toml", &policy)?;
+    let policy: String = rules.iter().map(rule).collect();
+    let policy = launch.write(&format!("policy-{priority}.toml"), &policy)?;
     launch.program.args.extend(["--admin-policy".into(), policy.into()]);
     Ok(())
 }

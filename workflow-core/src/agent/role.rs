@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::Model;
+use super::{Allow, Model, Permission};
 
 /// A subagent's standing instructions, tools and model.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +33,16 @@ impl Role {
     /// Whether it has a tool that is made for changing files.
     pub fn may_write(&self) -> bool {
         !self.read_only && Tool::EDITING.iter().any(|tool| self.tools.allows(tool))
+    }
+
+    /// Whether a call is beyond it. This backs up the withholding of tools, and does not replace
+    /// it: an agent may give only the kind of a call that reads or edits, and not its tool.
+    pub fn forbids(&self, call: &Permission) -> bool {
+        match (call.needs, Tool::named(&call.tool)) {
+            (Allow::Read, _) => false,
+            (Allow::Edit, Tool::Other(_)) => !self.may_write(),
+            (_, tool) => !self.tools.allows(&tool),
+        }
     }
 }
 
@@ -158,7 +168,9 @@ impl Tool {
             "ls" | "list" | "listdirectory" => Self::List,
             "edit" | "multiedit" | "patch" | "applypatch" | "replace" => Self::Edit,
             "write" | "writefile" => Self::Write,
-            "bash" | "shell" | "powershell" | "runshellcommand" => Self::Shell,
+            "bash" | "shell" | "powershell" | "runshellcommand" | "execcommand" | "execute" => {
+                Self::Shell
+            }
             "webfetch" | "fetch" => Self::Fetch,
             "websearch" | "googlewebsearch" => Self::WebSearch,
             "subagent" | "task" | "agent" => Self::Subagent,

@@ -2,7 +2,7 @@
 
 use super::QUOTED;
 use crate::{
-    agent::{Allow, Permission, Role, Tool},
+    agent::{Permission, Role},
     caught::caught_async,
     engine::{PermissionRequest, Step},
     journal::{DecidedBy, Event, PermissionDecided, Settings, Summary},
@@ -17,7 +17,7 @@ pub(super) async fn decide(
 ) -> Result<bool, String> {
     let ledger = step.ledger;
     let (granted, by) = match (ledger.settings.allow, &ledger.person) {
-        _ if role.is_some_and(|role| forbids(role, &permission)) => (false, DecidedBy::Role),
+        _ if role.is_some_and(|role| role.forbids(&permission)) => (false, DecidedBy::Role),
         (Some(allow), _) if permission.needs <= allow => return Ok(true),
         (Some(_), _) => (false, DecidedBy::Allow),
         (None, Some(person)) => {
@@ -38,11 +38,6 @@ pub(super) async fn decide(
     permission.detail = excerpt(&permission.detail, QUOTED).into();
     step.note(Event::PermissionDecided(PermissionDecided { permission, granted, by }));
     Ok(granted)
-}
-
-fn forbids(role: &Role, permission: &Permission) -> bool {
-    (permission.needs == Allow::Edit && !role.may_write())
-        || !role.tools.allows(&Tool::named(&permission.tool))
 }
 
 /// Why a run may pay for no more, if a budget is spent.
