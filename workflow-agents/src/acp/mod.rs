@@ -130,6 +130,12 @@ impl Agent for Acp {
     }
 
     async fn open(&self, session: &Session) -> Result<AcpConversation, AgentError> {
-        open::open(self, session).await
+        let collided = |why: &str| self.profile.collides.is_some_and(|sign| why.contains(sign));
+        match open::open(self, session).await {
+            Err(AgentError::Lost(why)) if collided(&why) => {
+                Box::pin(open::open(self, session)).await
+            }
+            opened => opened,
+        }
     }
 }

@@ -37,6 +37,8 @@ pub(super) struct Profile {
     pub instruct: Option<Instruct>,
     /// The arguments that list the user's MCP servers, if those are called without a request.
     pub lists_servers: Option<&'static [&'static str]>,
+    /// What it exits with when two start at once and both go to set up its database.
+    pub collides: Option<&'static str>,
     pub modes: Modes,
     /// Below `all`, commands run unasked in a sandbox that lets them only read.
     pub sandboxed: bool,
@@ -129,6 +131,7 @@ pub(super) const OPENCODE: Profile = Profile {
     logs_failure: Some("message=\"stream error\""),
     settings: settings::opencode,
     holding: Some(Holding { withhold: role::opencode, tells_edits_apart: false }),
+    collides: Some("Failed query"),
     instruct: Some(role::opencode_prompt),
     modes: Modes { below_all: Some(settings::OPENCODE_MODE), all: None },
     cost: Cost::IfPriced(&["models", "--verbose"]),
@@ -194,6 +197,7 @@ pub(super) const OTHER: Profile = Profile {
     holding: None,
     instruct: None,
     lists_servers: None,
+    collides: None,
     modes: Modes { below_all: None, all: None },
     sandboxed: false,
     tokens: Tokens::Partial,

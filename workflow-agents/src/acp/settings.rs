@@ -148,6 +148,8 @@ pub(super) fn qwen(launch: &mut Launch<'_>) -> Result<(), AgentError> {
         // Each would be one more model request, which nobody reads and no report counts.
         "ui": { "enableFollowupSuggestions": false },
         "permissions": { "allow": [QWEN.tool] },
+        // It would pay for a guess at the next prompt whenever it is idle.
+        "ui": { "enableFollowupSuggestions": false },
     });
     if launch.held_to.is_some() {
         more["permissions"]["ask"] = json!(["Bash", "Edit", "WebFetch", "mcp__*"]);

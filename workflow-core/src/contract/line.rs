@@ -42,7 +42,7 @@ pub(crate) struct Line {
 
 /// What sets a subagent's conversation apart.
 pub(crate) struct Seat {
-    pub role: Role,
+    pub role: Option<Role>,
     pub cwd: PathBuf,
     /// For its files, inside the agent's folder.
     pub folder: Arc<str>,
@@ -78,6 +78,7 @@ impl Line {
     /// A subagent's line to the same agent.
     pub fn aside(&self, seat: Seat, model: &Model) -> Self {
         let mut line = Self { seat: Some(seat), ..self.another() };
+        line.demands.own_model = *model == Model::default();
         line.demands.models = Model::distinct([model.clone()].into_iter());
         line
     }
@@ -90,7 +91,9 @@ impl Line {
         match &self.agent {
             _ if !definition.needs_agent() => Ok(()),
             Some(agent) => {
-                agent.check(&self.demands)?;
+                let models = self.demands.models.iter().chain(&self.cast.models).cloned();
+                agent
+                    .check(&Demands { models: Model::distinct(models), ..self.demands.clone() })?;
                 Ok(self.cast.held.iter().try_for_each(|role| agent.check_role(role))?)
             }
             None => Err(Error::NoAgent { workflow: definition.name }),
@@ -98,21 +101,34 @@ impl Line {
     }
 
     /// Starts the agent before the first step, so that one which is unfit costs none.
-    /// For subagents alone it is started only to ask whether it has the models that they name.
     pub async fn prepare(
         &mut self,
         ledger: &Ledger,
         definition: &'static Definition,
     ) -> Result<(), AgentError> {
         let converses = definition.converses();
-        if !converses && (self.cast.held.is_empty() || self.demands.models.is_empty()) {
-            return Ok(());
+        let untried = |model| !converses || !self.demands.models.contains(model);
+        if self.cast.models.iter().any(untried) {
+            self.another().try_subagents_models(ledger).await?;
         }
-        match self.connect(ledger).await {
-            Err(AgentError::Unfit(why)) => return Err(AgentError::Unfit(self.cast.explain(why))),
-            started if converses => self.false_start = started.err(),
-            _ => self.close().await,
+        if converses {
+            match self.connect(ledger).await {
+                Err(unfit @ AgentError::Unfit(_)) => return Err(unfit),
+                started => self.false_start = started.err(),
+            }
         }
+        Ok(())
+    }
+
+    /// On a conversation that is thrown away, since not every agent can go back to its own model.
+    async fn try_subagents_models(mut self, ledger: &Ledger) -> Result<(), AgentError> {
+        (self.demands.models, self.demands.own_model) = (self.cast.models.clone(), false);
+        let (role, cwd) = (None, ledger.host.cwd.to_path_buf());
+        self.seat = Some(Seat { role, cwd, folder: "trial".into(), submits: false });
+        if let Err(AgentError::Unfit(why)) = self.connect(ledger).await {
+            return Err(AgentError::Unfit(self.cast.explain(why)));
+        }
+        self.close().await;
         Ok(())
     }
 
@@ -136,8 +152,9 @@ impl Line {
             self.agent.clone().ok_or_else(|| AgentError::Lost("there is no agent".into()))?;
         let run_id = ledger.host.run_id.clone();
         let seat = self.seat.as_ref();
-        if let Some(seat) = seat {
-            agent.check_role(&seat.role)?;
+        let role = seat.and_then(|seat| seat.role.clone());
+        if let Some(role) = &role {
+            agent.check_role(role)?;
         }
         let mut dir = ledger.runs.bundle(&run_id).map(|bundle| bundle.join("agent"));
         dir.iter_mut().for_each(|dir| dir.extend(seat.map(|seat| &*seat.folder)));
@@ -152,7 +169,7 @@ impl Line {
             cwd: seat.map_or(&*ledger.host.cwd, |seat| &seat.cwd).into(),
             dir,
             earlier: ledger.conversation().flatten().filter(|_| seat.is_none()),
-            role: seat.map(|seat| seat.role.clone()),
+            role,
             submits: seat.is_none_or(|seat| seat.submits),
             demands: self.demands.clone(),
             launcher: ledger.launcher.clone(),

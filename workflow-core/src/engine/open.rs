@@ -232,8 +232,7 @@ fn line(
 ) -> Line {
     let run = Model::new(settings.model.clone(), settings.thinking.clone());
     let nodes = definition.agent_nodes().filter(|node| !matches!(node.kind, Kind::Subagent(_)));
-    let roles = cast.held.iter().map(|role| role.model.clone());
-    let nodes = nodes.map(Node::fixed_model).chain(roles).map(|model| model.or(&run));
+    let nodes = nodes.map(Node::fixed_model).map(|model| model.or(&run));
     let nodes: Vec<_> = nodes.collect();
     let demands = Demands {
         allow: settings.allow,

@@ -17,6 +17,8 @@ pub(crate) struct Cast {
     roles: BTreeMap<String, Role>,
     /// Each role as some node holds it, for the agent to accept or refuse.
     pub held: Vec<Role>,
+    /// What they run on.
+    pub models: Vec<Model>,
     /// What the user should hear about how they were found.
     pub notices: Vec<String>,
 }
@@ -42,6 +44,8 @@ impl Cast {
                     .map_err(|reason| Error::Subagent { step: node.name.into(), reason })?;
             }
         }
+        let run = Model::new(settings.model.clone(), settings.thinking.clone());
+        cast.models = Model::distinct(cast.held.iter().map(|role| role.model.clone().or(&run)));
         Ok(cast)
     }
 

@@ -57,7 +57,7 @@ pub(crate) async fn delegate(
     };
     let expected = node.submits.map_or(Expected::Reply(&hand_off), Expected::Submission);
     let seat = Seat {
-        role: role.clone(),
+        role: Some(role.clone()),
         cwd,
         folder: step.attempt.attempt_id.clone(),
         submits: node.submits.is_some(),
