@@ -2,6 +2,7 @@
 #![cfg(feature = "agents")]
 
 mod checkout;
+mod declared;
 mod files;
 mod handoffs;
 mod search;

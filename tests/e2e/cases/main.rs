@@ -7,3 +7,4 @@ mod faulty_pi;
 mod limits;
 mod pi;
 mod rig;
+mod subagents;

@@ -15,6 +15,7 @@ fn read(body: &Value) -> Option<Request> {
         thinking: text(&body["output_config"]["effort"]),
         tools: items(&body["tools"]).map(|tool| text(&tool["name"])).collect(),
         messages: spoken.map(text).collect(),
+        ..Request::default()
     })
 }
 

@@ -40,6 +40,8 @@ pub struct Request {
     pub tools: Vec<String>,
     /// The text of each message and tool result, oldest first.
     pub messages: Vec<String>,
+    /// All of it, with the system prompt.
+    pub body: String,
 }
 
 impl Request {
@@ -105,7 +107,7 @@ impl Drop for Model {
 }
 
 fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>>, project: &str) {
-    let mut unanswered = Vec::new();
+    let (mut unanswered, mut held) = (Vec::new(), Vec::new());
     for (serial, mut http) in server.incoming_requests().enumerate() {
         let path = http.url().split('?').next().unwrap().to_owned();
         let dialect = DIALECTS.iter().find(|dialect| path.ends_with(dialect.endpoint));
@@ -118,9 +120,12 @@ fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>
             let _ = http.respond(Response::empty(400));
             continue;
         };
+        request.body = body;
         if let Some((_, model)) = path.split_once("/models/") {
             request.model = model.replace(dialect.endpoint, "");
         }
+        let is_a_step = !request.tools.is_empty();
+        let awaits_company = script.lock().unwrap().awaits_company();
         let reply = script.lock().unwrap().reply(&request);
         requests.lock().unwrap().push(request);
         let Some(reply) = reply else {
@@ -138,8 +143,12 @@ fn answer(server: &Server, script: &Mutex<Script>, requests: &Mutex<Vec<Request>
             .with_header(Header::from_bytes("Content-Type", content_type).unwrap());
         // Agents that heed this then retry at once.
         let response = response.with_header(Header::from_bytes("retry-after-ms", "1").unwrap());
-        // The agent may have been killed meanwhile.
-        let _ = http.respond(response);
+        held.push((http, response));
+        let staying = if is_a_step { usize::from(awaits_company) } else { held.len() - 1 };
+        for (http, response) in held.drain(staying..) {
+            // The agent may have been killed meanwhile.
+            let _ = http.respond(response);
+        }
     }
 }
 

@@ -12,6 +12,7 @@ fn read(body: &Value) -> Option<Request> {
         thinking: text(&body["reasoning_effort"]),
         tools: items(&body["tools"]).map(|tool| text(&tool["function"]["name"])).collect(),
         messages: items(&body["messages"]).map(text).collect(),
+        ..Request::default()
     })
 }
 

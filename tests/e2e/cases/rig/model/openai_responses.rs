@@ -28,6 +28,7 @@ fn read(body: &Value) -> Option<Request> {
         // For the models that it knows, Codex leaves MCP tools to be looked up.
         tools: tools.chain([["mcp__wfstep", "workflow"].join(WITHIN)]).collect(),
         messages: messages.collect(),
+        ..Request::default()
     })
 }
 

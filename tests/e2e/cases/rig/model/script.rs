@@ -17,6 +17,8 @@ pub enum Action {
     Call(&'static str, Value),
     /// Ends the turn with these words.
     Say(&'static str),
+    /// As `Say`, but not before a second conversation has sent a request.
+    SayOnceJoined(&'static str),
     /// Answers with this HTTP status and message.
     Fail(u16, &'static str),
     /// Never answers.
@@ -37,6 +39,10 @@ pub(super) struct Script(VecDeque<Action>);
 impl Script {
     pub fn new(actions: impl IntoIterator<Item = Action>) -> Self {
         Self(actions.into_iter().collect())
+    }
+
+    pub fn awaits_company(&self) -> bool {
+        matches!(self.0.front(), Some(Action::SayOnceJoined(_)))
     }
 
     /// Requests that only some agents make do not use up the script.
@@ -72,7 +78,7 @@ fn perform(action: Action, request: &Request) -> Option<Reply> {
                 None => Reply::Error { status: 400, message: "the script's tool is not offered" },
             })
         }
-        Action::Say(text) => Some(Reply::Text(text.to_owned())),
+        Action::Say(text) | Action::SayOnceJoined(text) => Some(Reply::Text(text.to_owned())),
         Action::Fail(status, message) => Some(Reply::Error { status, message }),
         Action::Hang => None,
         Action::Later(decide) => perform(decide(), request),
