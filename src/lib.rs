@@ -75,4 +75,7 @@ mod manual {
     struct Runs;
     #[doc = include_str!("../docs/step-contract.md")]
     struct StepContract;
+    #[cfg(feature = "agents")]
+    #[doc = include_str!("../docs/subagents.md")]
+    struct Subagents;
 }
