@@ -51,19 +51,19 @@ async fn when_one_of_five_members_fails_the_others_finish_and_a_retry_runs_only_
 #[tokio::test]
 async fn members_overlap_and_each_result_is_saved_while_a_sibling_is_still_at_work() {
     let (_dir, engine) = on_disk();
-    let world = World::default().holding("a").holding("d");
+    let world = World::default().holding("a").holding("b").holding("d");
     let engine = engine.deps(world.clone());
     let run = engine.start::<Five>(()).await.unwrap();
-    finished(&engine, run.id(), 3).await;
+    finished(&engine, run.id(), 2).await;
     run.interrupt();
     let run_id = run.await.unwrap().summary.run_id;
     world.mend();
 
     let report = engine.resume::<Five>(&run_id).await.unwrap().await.unwrap();
-    assert_has(error(&report), "`a` was cut off");
+    assert_has(error(&report), "`a` and `b` were cut off");
     assert_eq!(sorted(&world.effects()), "a b c d");
     let report = engine.retry::<Five>(&run_id).await.unwrap().await.unwrap();
-    assert_eq!((report.output(), &*sorted(&world.effects())), (Some(15), "a a b c d d"));
+    assert_eq!((report.output(), &*sorted(&world.effects())), (Some(15), "a a b b c d d"));
 }
 
 #[tokio::test]

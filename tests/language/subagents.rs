@@ -134,3 +134,17 @@ async fn borrowed_items_are_read_as_owned_ones() {
     } }
     assert_eq!(crate::output::<Echo>(vec!["c".into()]).await, ["abc"]);
 }
+
+#[tokio::test]
+async fn under_keep_going_an_output_of_null_is_still_an_output() {
+    workflow! { Tolerant {
+        parallel both {
+            keep_going: true,
+            action quiet { run: async || Ok(()) }
+            action broken { run: async || Err("no".into()) }
+        }
+        start -> both -> match (both.quiet, both.broken) { (Some(()), None) => fail "{previous}", _ => end };
+    } }
+    let error = crate::run::<Tolerant>(()).await.summary.error.unwrap();
+    assert_eq!(error, "From `quiet`: (no output)\n\n(no output from step `broken`: no)");
+}

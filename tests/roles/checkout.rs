@@ -112,3 +112,42 @@ async fn the_check_leaves_the_index_alone() {
     assert!(parallel(&engine, [reader("true")]).await.unwrap().results[0].handoff().is_some());
     assert_eq!(index(), before);
 }
+
+#[tokio::test]
+async fn stray_edits_are_named_however_the_step_stops() {
+    use typed_workflow::prelude::*;
+
+    workflow! { Look {
+        input: String,
+        subagent look { role: "scout", prompt: "{input}" }
+        start -> look -> end;
+    } }
+    let (engine, _dir) = checkout("true");
+    let failed = engine.run::<Look>("sh echo 2 > a.txt\nfail".into()).await.unwrap().summary;
+    assert!(failed.error.unwrap().contains("the model gave up. Also, the subagent may only read"));
+
+    let (engine, dir) = checkout("true");
+    let run =
+        engine.start::<Look>("sh echo 2 > a.txt; touch edited; sleep 3".into()).await.unwrap();
+    while !dir.path().join("edited").exists() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    run.interrupt();
+    let interrupted = run.await.unwrap().summary;
+    assert!(interrupted.status == Status::Failed && interrupted.error.unwrap().contains("a.txt"));
+}
+
+#[tokio::test]
+async fn members_whose_paths_a_link_joins_are_refused_before_they_start() {
+    typed_workflow::workflow! { Both {
+        parallel both {
+            subagent one { role: "worker", prompt: "Work.", writes: ["src"] }
+            subagent two { role: "worker", prompt: "Work.", writes: ["link"] }
+        }
+        start -> both -> end;
+    } }
+    let (engine, _dir) = checkout("ln -s src link");
+    assert!(
+        engine.run::<Both>(()).await.unwrap_err().to_string().contains("overlap those of `one`")
+    );
+}

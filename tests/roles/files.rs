@@ -119,3 +119,24 @@ fn a_role_keeps_its_model_unless_it_inherits() {
     assert_eq!(role.session_strategy, SessionStrategy::ForkAt);
     assert_eq!(load("model: inherit").unwrap().model.name, None);
 }
+
+#[test]
+fn no_way_of_saying_read_only_leaves_a_tool_that_edits() {
+    for matter in [
+        "description: Reviews\n  tools: Read",
+        "permission: {edit: allow, \"*\": deny}",
+        "tools: Read, NotebookEdit\nreadonly: true",
+        "permissionMode: Plan",
+        "permissionMode: readonly",
+        "writes: false",
+        "mode: readonly",
+        "access: read-only",
+    ] {
+        let tools = load(matter).unwrap().tools;
+        assert!(
+            ![Edit, Write, Tool::named("NotebookEdit")].iter().any(|tool| tools.allows(tool)),
+            "{matter}"
+        );
+    }
+    assert!(load("permissionMode: careful").is_err());
+}

@@ -8,6 +8,9 @@ use super::RoleError;
 /// Deeper than any setting nests.
 const MAX_DEPTH: usize = 16;
 
+const MISPLACED: [&str; 6] =
+    ["tools", "allowedtools", "disallowedtools", "permission", "permissionmode", "readonly"];
+
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub key: String,
@@ -17,7 +20,7 @@ pub(super) struct Entry {
 impl Entry {
     /// The same for `denyTools`, `deny-tools` and `deny_tools`.
     pub fn plain_key(&self) -> String {
-        self.key.to_ascii_lowercase().replace(['-', '_', ' '], "")
+        plain(&self.key)
     }
 
     pub fn malformed(&self, expected: &'static str) -> RoleError {
@@ -27,6 +30,10 @@ impl Entry {
     pub fn unenforceable(&self, restriction: impl Into<String>) -> RoleError {
         RoleError::Unenforceable { key: self.key.clone(), restriction: restriction.into() }
     }
+}
+
+pub(super) fn plain(word: &str) -> String {
+    word.to_ascii_lowercase().replace(['-', '_', ' '], "")
 }
 
 /// The entries and the body.
@@ -54,11 +61,21 @@ fn one_by_one(lines: &[&str]) -> Vec<Entry> {
     let entries = lines.chunk_by(|_, next| key_of(next).is_none()).flat_map(|lines| {
         let text = lines.join("\n");
         mapping(&text).unwrap_or_else(|| {
-            let plain = key_of(&text).zip(text.split_once(':')).map(|(key, (_, value))| Entry {
+            // A restriction that is indented by mistake must not pass for more of this text.
+            let is_restriction = |line: &&str| {
+                key_of(line.trim_start()).is_some_and(|key| MISPLACED.contains(&&*plain(key)))
+            };
+            if let Some(at) = lines.iter().skip(1).position(is_restriction) {
+                return [&lines[..=at], &lines[at + 1..]]
+                    .into_iter()
+                    .flat_map(one_by_one)
+                    .collect();
+            }
+            let entry = key_of(&text).zip(text.split_once(':')).map(|(key, (_, value))| Entry {
                 key: key.into(),
                 value: Yaml::String(value.trim().into()),
             });
-            plain.into_iter().collect()
+            entry.into_iter().collect()
         })
     });
     entries.collect()

@@ -6,13 +6,20 @@ use std::collections::BTreeSet;
 use typed_workflow_core::agent::{Role, Tool, Tools};
 use yaml_rust2::{Yaml, yaml::Hash};
 
-use super::{RoleError, front_matter::Entry};
+use super::{
+    RoleError,
+    front_matter::{Entry, plain},
+};
 
 const READING: [Tool; 4] = [Tool::Read, Tool::Grep, Tool::Find, Tool::List];
 
 /// An unknown key with one of these in it is taken for a restriction.
 const TELLTALES: [&str; 9] =
     ["allow", "blocked", "denied", "deny", "forbid", "permission", "restrict", "sandbox", "tools"];
+
+/// Claude Code's permission modes that withhold no tool.
+const OPEN_MODES: [&str; 7] =
+    ["acceptedits", "auto", "bypasspermissions", "default", "delegate", "dontask", "manual"];
 
 const TOOL_NAMES: &str = "a list of tool names";
 
@@ -78,7 +85,11 @@ impl<'a> Limits<'a> {
             }
             ("permission" | "permissions", Yaml::String(action)) if action == "allow" => {}
             ("readonly", _) => self.role.read_only |= flag()?,
-            ("permissionmode", Yaml::String(mode)) => self.role.read_only |= mode == "plan",
+            ("writes" | "write", _) => self.role.read_only |= !flag()?,
+            ("permissionmode" | "mode" | "access", Yaml::String(mode)) if is_read_only(mode) => {
+                self.role.read_only = true
+            }
+            ("permissionmode", Yaml::String(mode)) if OPEN_MODES.contains(&&*plain(mode)) => {}
             ("spawning", _) if !flag()? => self.role.tools.remove([Tool::Subagent]),
             ("extensions", value) if self::flag(value) != Some(true) => self.keep_only(built_in()),
             ("disable" | "disabled", _) if flag()? => {
@@ -156,7 +167,11 @@ impl<'a> Limits<'a> {
                     return Err(entry.unenforceable("keeps it inside the project's folder"));
                 }
                 "external_directory" | "doom_loop" => {}
-                "*" => closed = limits,
+                // In opencode the last rule that matches wins.
+                "*" => {
+                    closed = limits;
+                    allowed.retain(|_| !limits);
+                }
                 _ if limits && covers_all && !allows => {
                     self.asking.extend((!denies).then_some(name));
                     self.deny_kind(entry, name)?;
@@ -204,6 +219,10 @@ impl<'a> Limits<'a> {
         tools.retain(|tool| self.role.tools.allows(tool) && !(denies_others && is_pattern(tool)));
         self.role.tools = Tools::Only(tools);
     }
+}
+
+fn is_read_only(mode: &str) -> bool {
+    ["plan", "read", "readonly"].contains(&&*plain(mode))
 }
 
 fn is_pattern(tool: &Tool) -> bool {

@@ -33,19 +33,23 @@ impl Advisor<'_> {
             }
             (Status::Paused | Status::Interrupted, _) => {
                 let (open, _) = self.last_steps(run);
-                match open.iter().find(|step| self.may_have_acted(step)) {
+                let in_doubt = open.iter().filter(|step| self.may_have_acted(step));
+                let in_doubt: Vec<_> =
+                    in_doubt.map(|step| format!("`{}`", escape::line(step))).collect();
+                let retry = resume(&["--retry"]);
+                match &in_doubt[..] {
+                    [] => format!("To go on:\n{}", resume(&[])),
                     // The run's error has just said why.
-                    Some(_)
-                        if run.error.as_ref().is_some_and(|error| error.contains("--retry")) =>
-                    {
-                        format!("To run it again:\n{}", resume(&["--retry"]))
+                    _ if run.error.as_ref().is_some_and(|error| error.contains("--retry")) => {
+                        format!("To go on:\n{retry}")
                     }
-                    Some(step) => format!(
-                        "`{}` may already have had its effect. Check that; then, to run it again:\n{}",
-                        escape::line(step),
-                        resume(&["--retry"])
+                    [step] => format!(
+                        "{step} may already have had its effect. Check that; then, to run it again:\n{retry}"
                     ),
-                    None => format!("To go on:\n{}", resume(&[])),
+                    steps => format!(
+                        "{} may already have had their effects. Check that; then, to run them again:\n{retry}",
+                        steps.join(" and ")
+                    ),
                 }
             }
             (Status::Failed | Status::TimedOut, _) if self.last_steps(run).1 => {
@@ -62,16 +66,23 @@ impl Advisor<'_> {
         format!("  {}\n", escape::command(words.chain(flag)))
     }
 
-    /// The steps that are cut off, and whether the one that ended last did not succeed.
+    /// The steps that are cut off, and whether the run's last step leaves something to try again.
     fn last_steps(&self, run: &Summary) -> (BTreeSet<Arc<str>>, bool) {
-        let (mut open, mut failed) = (BTreeSet::new(), false);
+        let (mut open, mut groups, mut failed) = (BTreeSet::new(), BTreeSet::new(), false);
         // With no journal to read there is no advice to give.
         let _ = self.runs.read(&run.run_id, |record| match (record.attempt, record.event) {
-            (Some(attempt), Event::StepStarted(_)) => drop(open.insert(attempt.node_id)),
-            (Some(attempt), Event::StepSpread(_)) => drop(open.remove(&attempt.node_id)),
+            (Some(attempt), Event::StepStarted(_)) => {
+                failed &= !groups.is_empty();
+                open.insert(attempt.node_id);
+            }
+            (Some(attempt), Event::CallEntered(_)) => drop(open.remove(&attempt.node_id)),
+            (Some(attempt), Event::StepSpread(_)) => groups.extend(open.take(&attempt.node_id)),
             (Some(attempt), Event::StepFinished(finished)) => {
-                open.remove(&attempt.node_id);
-                failed = finished.outcome != Outcome::Ok;
+                groups.remove(&attempt.node_id);
+                // A call or a group fails through the steps within it, unless its own time runs out.
+                let did_the_work = open.remove(&attempt.node_id);
+                failed |= finished.outcome == Outcome::TimedOut
+                    || did_the_work && finished.outcome != Outcome::Ok;
             }
             _ => {}
         });

@@ -166,7 +166,9 @@ impl Tool {
             "grep" | "grepsearch" | "searchfilecontent" => Self::Grep,
             "find" | "glob" => Self::Find,
             "ls" | "list" | "listdirectory" => Self::List,
-            "edit" | "multiedit" | "patch" | "applypatch" | "replace" => Self::Edit,
+            "edit" | "multiedit" | "notebookedit" | "patch" | "applypatch" | "replace" => {
+                Self::Edit
+            }
             "write" | "writefile" => Self::Write,
             "bash" | "shell" | "powershell" | "runshellcommand" | "execcommand" | "execute" => {
                 Self::Shell

@@ -120,14 +120,17 @@ impl Group {
         if let Some(index) = outlook.part {
             return next_of(index).unwrap_or(Move::Join);
         }
-        let mut parts = Vec::new();
+        let (mut parts, mut in_doubt) = (Vec::new(), Vec::new());
         for index in 0..self.parts.len() {
             match next_of(index) {
-                // No other part starts while a person has this one to look into.
-                Some(blocked @ Move::CutOff(_, None)) => return blocked,
+                Some(Move::InDoubt(attempt, _)) => in_doubt.push(attempt),
                 Some(_) => parts.push(index),
                 None => {}
             }
+        }
+        // No other part starts while a person has these to look into.
+        if let Some((first, others)) = in_doubt.split_first() {
+            return Move::InDoubt(first.clone(), others.into());
         }
         if parts.is_empty() { settle() } else { Move::Spread { parts, limit: self.rules.limit } }
     }
@@ -150,7 +153,7 @@ impl Group {
         };
         match next {
             Move::Begin(..) if self.cancelled || outlook.is_overdue() => None,
-            Move::CutOff(attempt, _) if self.cancelled => {
+            Move::CutOff(attempt, _) | Move::InDoubt(attempt, _) if self.cancelled => {
                 Some(Move::Settle(attempt, StepFinished::cancelled().into()))
             }
             next => Some(next),
@@ -208,15 +211,16 @@ impl Part {
     }
 }
 
-/// A group's output: its members' by name, or its items' in order.
+/// A group's output: that of each member which has one, by name, or its items' in order.
 struct Joined<'a>(&'a Group, &'a State);
 
 impl Serialize for Joined<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (Self(group, state), parts) = (self, self.0.parts.iter());
         match (group.rules.parts, group.rules.keep_going) {
-            (Parts::Members(_), _) => serializer
-                .collect_map(parts.map(|part| (state.node(part.node).name, part.output()))),
+            (Parts::Members(_), _) => serializer.collect_map(
+                parts.filter_map(|part| Some((state.node(part.node).name, part.output()?))),
+            ),
             (Parts::Items { .. }, false) => serializer.collect_seq(parts.map(Part::output)),
             (Parts::Items { .. }, true) => {
                 serializer.collect_seq(parts.map(|part| part.output().ok_or(part.failure())))

@@ -13,8 +13,10 @@ use crate::{
 pub(crate) enum Move {
     /// Start an attempt, after a delay.
     Begin(Begin, Duration),
-    /// An attempt began and left no result. The next is there if it may run unasked.
-    CutOff(Attempt, Option<Begin>),
+    /// An attempt began and left no result, and may run again.
+    CutOff(Attempt, Begin),
+    /// These attempts were cut off and may have had their effects, so a person must look first.
+    InDoubt(Attempt, Vec<Attempt>),
     /// An attempt's result is known, and only needs recording.
     Settle(Attempt, Box<StepFinished>),
     Ask(Attempt, Box<Question>),

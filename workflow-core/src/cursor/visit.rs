@@ -246,7 +246,11 @@ impl Visit {
             }
             (Phase::Working | Phase::Delegated { .. }, _, _) => {
                 let harmless = node.idempotent || !node.kind.has_effects() || self.spreads(node);
-                Move::CutOff(attempt(), (harmless || self.may_repeat).then(again))
+                if harmless || self.may_repeat {
+                    Move::CutOff(attempt(), again())
+                } else {
+                    Move::InDoubt(attempt(), Vec::new())
+                }
             }
             (Phase::Accepted(output), _, _) => {
                 Move::Settle(attempt(), StepFinished::ok(output.clone()).into())

@@ -74,14 +74,17 @@ impl<'a> Driver<'a> {
                     }
                     self.begin(begin).await?
                 }
-                Move::CutOff(attempt, _) | Move::Ask(attempt, _) | Move::Sleep(attempt, _)
+                Move::CutOff(attempt, _)
+                | Move::InDoubt(attempt, _)
+                | Move::Ask(attempt, _)
+                | Move::Sleep(attempt, _)
                     if self.ledger.control.requests().cancel =>
                 {
                     self.finish(&attempt, StepFinished::cancelled())
                 }
-                Move::CutOff(_, Some(begin)) => self.begin(begin).await?,
-                Move::CutOff(attempt, None) => {
-                    suspend(Status::Interrupted, Some(unsafe_to_repeat(&attempt)))
+                Move::CutOff(_, begin) => self.begin(begin).await?,
+                Move::InDoubt(attempt, others) => {
+                    suspend(Status::Interrupted, Some(unsafe_to_repeat(&attempt, &others)))
                 }
                 Move::Settle(attempt, finished) => self.finish(&attempt, *finished),
                 Move::Ask(attempt, question)
@@ -269,10 +272,17 @@ fn suspend(status: Status, error: Option<String>) -> Last {
     Some(Event::RunSuspended(RunSuspended { status, error }))
 }
 
-fn unsafe_to_repeat(attempt: &Attempt) -> String {
-    format!(
-        "step `{}` was cut off and may already have had its effect; check that, then run it again \
-         with `resume --retry`",
-        attempt.node_id
-    )
+fn unsafe_to_repeat(Attempt { node_id, .. }: &Attempt, others: &[Attempt]) -> String {
+    let others: String = others.iter().map(|other| format!(" and `{}`", other.node_id)).collect();
+    let (what, them) = if others.is_empty() {
+        (format!("step `{node_id}` was cut off and may already have had its effect"), "it")
+    } else {
+        (
+            format!(
+                "steps `{node_id}`{others} were cut off and may already have had their effects"
+            ),
+            "them",
+        )
+    };
+    format!("{what}; check that, then run {them} again with `resume --retry`")
 }

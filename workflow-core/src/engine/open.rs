@@ -98,7 +98,7 @@ pub(super) async fn reopen(
         line.check(definition)?;
         let now = Timestamp::now();
         let stops_at_once = match ledger.next(None, now) {
-            Move::End(_) | Move::CutOff(_, None) => true,
+            Move::End(_) | Move::InDoubt(..) => true,
             Move::Ask(_, question) => {
                 answer.is_none() && question.deadline.is_none_or(|at| at > now)
             }

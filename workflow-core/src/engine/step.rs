@@ -29,6 +29,8 @@ pub(crate) struct Step<'a> {
 /// Why an attempt gave no output.
 pub(crate) enum Stop {
     Failed(String),
+    /// A failure that stands even if the run is being interrupted.
+    Condemned(String),
     TimedOut(String),
     Cancelled,
     /// The attempt stays open, as cut off, and so does the next.

@@ -40,7 +40,9 @@ pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
         Err(Stop::Failed(_)) if step.is_interrupted(Duration::ZERO).await => {
             return Progress::Suspended(Status::Interrupted, None);
         }
-        Err(Stop::Failed(error)) => StepFinished::unsuccessful(Outcome::Failed, error),
+        Err(Stop::Failed(error) | Stop::Condemned(error)) => {
+            StepFinished::unsuccessful(Outcome::Failed, error)
+        }
         Err(Stop::TimedOut(error)) => StepFinished::unsuccessful(Outcome::TimedOut, error),
         Err(Stop::Cancelled) => StepFinished::cancelled(),
         Err(Stop::Interrupted) => return Progress::Suspended(Status::Interrupted, None),

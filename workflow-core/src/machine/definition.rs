@@ -144,7 +144,7 @@ pub struct Group {
 
 #[derive(Clone, Copy)]
 pub enum Parts {
-    /// Nodes with no edges. The `parallel`'s own slot gets `{"<member>": output or null, ..}`.
+    /// Nodes with no edges. The `parallel`'s own slot gets the output of each that succeeded, by name.
     Members(&'static [usize]),
     /// The node's slot gets a `Vec` of the items' outputs, or of `Result`s under `keep_going`.
     Items {

@@ -4,7 +4,7 @@ use std::pin::Pin;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Kind, Next, Parse, Validate, read};
+use super::{Next, Parse, Parts, Validate, read};
 use crate::{Cx, Data, Failure, Json, Result, ShellResult};
 
 /// Gives a closure's `?` and `return` a function of their own.
@@ -50,6 +50,13 @@ pub fn fail(message: impl FnOnce() -> Result<String>) -> Next {
     Next::Fail(message().unwrap_or_else(|error| error.to_string()))
 }
 
+/// Reads a member's output under `keep_going`, where a `null` that is there is an output too.
+pub fn member<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
 /// Reads the `reason` beside a choice, for which models often send null.
 pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
@@ -87,11 +94,16 @@ impl Template {
 
     pub fn previous(&mut self, cx: &Cx) {
         let Some((node, output)) = &cx.past.previous else { return };
-        let is_parallel = matches!(cx.past.definition.nodes[*node].kind, Kind::Parallel);
-        self.fill(
-            Some(Ok(output.clone())),
-            if is_parallel { Self::show_members } else { Self::show },
-        );
+        let nodes = cx.past.definition.nodes;
+        let Some(Parts::Members(members)) = nodes[*node].group.map(|group| group.parts) else {
+            return self.fill(Some(Ok(output.clone())), Self::show);
+        };
+        self.fill(Some(Ok(output.clone())), Self::show_members);
+        for &member in members {
+            if let Some(Err(failure)) = &cx.past.nodes[member].result {
+                self.plain(&format!("\n\n(no output from {failure})"));
+            }
+        }
     }
 
     pub fn finish(self) -> Result<String> {

@@ -9,7 +9,7 @@ use crate::{
     caught::caught,
     cursor::Place,
     journal::Settings,
-    machine::{Assignment, Assignments, Kind, Scope, Subagent, Writes},
+    machine::{Assignment, Assignments, Definition, Kind, Parts, Scope, Subagent, Writes},
 };
 
 #[derive(Default)]
@@ -46,6 +46,12 @@ impl Cast {
         }
         let run = Model::new(settings.model.clone(), settings.thinking.clone());
         cast.models = Model::distinct(cast.held.iter().map(|role| role.model.clone().or(&run)));
+        run.cx
+            .past
+            .definition
+            .with_children()
+            .into_iter()
+            .try_for_each(|definition| keep_apart(definition, &settings.cwd))?;
         Ok(cast)
     }
 
@@ -138,6 +144,27 @@ impl Cast {
         }
         Ok((role, scope))
     }
+}
+
+/// `workflow!` has compared the paths of a `parallel`'s writers as text, but links can still join them.
+fn keep_apart(definition: &Definition, home: &Path) -> Result<(), Error> {
+    for group in definition.nodes.iter().filter_map(|node| node.group) {
+        let Parts::Members(members) = group.parts else { continue };
+        let scope = |&member: &usize| match definition.nodes[member].kind {
+            Kind::Subagent(subagent) => Assignment::new(subagent, Model::default()).scope,
+            _ => None,
+        };
+        let scopes: Vec<_> =
+            members.iter().map(|member| scope(member).unwrap_or(Scope::Nothing)).collect();
+        if let Some((first, second)) = clash(&scopes, home) {
+            let [other, step] = [first, second].map(|place| definition.nodes[members[place]].name);
+            let reason = format!(
+                "a link makes its `writes` overlap those of `{other}`; give them separate paths"
+            );
+            return Err(Error::Subagent { step: step.into(), reason });
+        }
+    }
+    Ok(())
 }
 
 impl Assignment {

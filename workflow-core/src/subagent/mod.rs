@@ -65,10 +65,19 @@ pub(crate) async fn delegate(
     let mut own = line.aside(seat, &model);
     let brief = Brief { expected, validate, role: Some(&role), watch: watch.as_ref() };
     let mut result = contract::converse(&mut own, step, &prompt, model, brief).await;
-    if let (Ok(_), Some(watch)) = (&result, &watch)
+    // A later process has no snapshot to compare with, so this is done however the attempt stopped.
+    if let Some(watch) = &watch
         && let Err(strayed) = watch.verify().await
     {
-        result = Err(Stop::Failed(strayed));
+        result = Err(match result {
+            Err(Stop::Failed(why)) => Stop::Condemned(format!("{why}. Also, {strayed}")),
+            Err(Stop::TimedOut(why)) => Stop::TimedOut(format!("{why}. Also, {strayed}")),
+            Err(Stop::Cancelled) => {
+                ledger.warn(strayed);
+                Stop::Cancelled
+            }
+            _ => Stop::Condemned(strayed),
+        });
     }
 
     let mut closing = pin!(own.close());

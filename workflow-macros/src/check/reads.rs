@@ -59,6 +59,7 @@ impl Checker<'_> {
             (Source::Node(_) | Source::Failure | Source::Previous, Place::Title) => Err(format!(
                 "`title` is made before any step runs, so it cannot read `{name}`; it can read `input`, `deps` and `cx`"
             )),
+            (Source::Item, Place::Route(_)) => Err("an edge is taken once for all the items, so it has no `item`; read the node's list".to_owned()),
             (Source::Item, _) if !self.has_items(place) => {
                 Err("only a node with `each` has an `item`; add `each: |..| items` to the node, or remove the read".to_owned())
             }

@@ -64,12 +64,18 @@ impl Expander<'_> {
             field.set_span(generated_at(field.span()));
             let mut ty = self.node_type(member);
             types.push(ty.clone());
+            let mut start = quote!(pub #field:);
             if nodes[index].keys.keep_going {
+                let present = format!("{}::machine::eval::member", self.runtime);
                 ty = quote!(::core::option::Option<#ty>);
+                start = quote! {
+                    #[serde(default, deserialize_with = #present, skip_serializing_if = "::core::option::Option::is_none")]
+                    #start
+                };
             }
             declarations.push(match nodes[member].keys.output {
-                Some(DataType::Named(_)) => self.part(&quote!(pub #field:), &ty, Bound::Saved),
-                _ => quote!(pub #field: #ty,),
+                Some(DataType::Named(_)) => self.part(&start, &ty, Bound::Saved),
+                _ => quote!(#start #ty,),
             });
             fields.push(field);
         }
