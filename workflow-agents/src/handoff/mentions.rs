@@ -40,6 +40,9 @@ impl Mentions {
     }
 
     pub fn in_prose(&mut self, text: &str) {
+        if !text.contains('.') && !text.contains("fn ") {
+            return;
+        }
         let mut last = "";
         for word in text.split_ascii_whitespace() {
             // Of the words that declare, this is the one that is not also English.
@@ -47,7 +50,7 @@ impl Mentions {
                 self.symbol(identifier(word));
             }
             last = word;
-            if word.contains('.') {
+            if word.trim_end_matches('.').bytes().any(|byte| byte == b'.') {
                 let word = word.trim_start_matches(['(', '"', '\'', '[']);
                 let word =
                     word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '\'', ']']);

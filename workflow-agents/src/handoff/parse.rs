@@ -145,6 +145,8 @@ impl Reader<'_> {
         let text = match field {
             _ if is_nothing(body) => return,
             Field::Goal => self.handoff.goal.get_or_insert_default(),
+            // A character has at most four bytes, so this is already more than the summary holds.
+            Field::Summary(place) if self.summary[place].len() > 4 * SUMMARY => return,
             Field::Summary(place) => &mut self.summary[place],
             _ => return,
         };
