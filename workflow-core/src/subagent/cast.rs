@@ -44,8 +44,9 @@ impl Cast {
                     .map_err(|reason| Error::Subagent { step: node.name.into(), reason })?;
             }
         }
-        let run = Model::new(settings.model.clone(), settings.thinking.clone());
-        cast.models = Model::distinct(cast.held.iter().map(|role| role.model.clone().or(&run)));
+        let fallback = Model::new(settings.model.clone(), settings.thinking.clone());
+        cast.models =
+            Model::distinct(cast.held.iter().map(|role| role.model.clone().or(&fallback)));
         run.cx
             .past
             .definition
