@@ -16,7 +16,7 @@ fn main() {
     for (nodes, rounds) in [(5, 9), (100, 5), (1_000, 3)] {
         let check =
             project.median(rounds, true, |edit| format!("workflow! {{ {} }}", source(nodes, edit)));
-        // Where a type belongs, rustc runs the macro and ignores the items that it gives.
+        // Where a type belongs, rustc runs the macro and refuses the first item that it gives.
         let stopped_after = |name: &str| {
             project.median(rounds, false, |edit| {
                 format!("type Stop = {name}! {{ {} }};", source(nodes, edit))
@@ -81,7 +81,7 @@ impl Project {
 
     fn check(&self, code: &str, compiles: bool) -> Duration {
         let prelude = "pub use typed_workflow::prelude::*;
-            #[macro_export] macro_rules! ignore { ($($token:tt)*) => { #[allow()] pub struct Ignored; } }";
+            #[macro_export] macro_rules! ignore { ($($token:tt)*) => { const _: () = (); } }";
         fs::write(self.0.join("src/lib.rs"), format!("{prelude}\n{code}\n")).unwrap();
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["check", "--message-format=short", "--target-dir=target"]).current_dir(&self.0);
@@ -89,12 +89,10 @@ impl Project {
         let output = cargo.output().unwrap();
         let elapsed = started.elapsed();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let is_as_planned = if compiles {
-            output.status.success()
-        } else {
-            stderr.contains("macro expansion ignores")
-        };
-        assert!(is_as_planned, "{stderr}");
+        assert!(
+            output.status.success() == compiles && stderr.contains("Checking chain"),
+            "{stderr}"
+        );
         elapsed
     }
 }
