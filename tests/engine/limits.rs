@@ -320,3 +320,33 @@ async fn activity_is_kept_beside_the_journal_within_bounds() {
         assert!(records < 20, "{records} records");
     }
 }
+
+#[tokio::test]
+async fn a_presentation_stops_at_the_budget() {
+    workflow! { Shown { present: "Say.", agent only { prompt: "One.", output: {} } start -> only -> end; } }
+    let agent = Compliant::new([vec![Spend(5), Submit], vec![Spend(5), Hang]]);
+    let report = Engine::in_memory().agent(agent).max_tokens(10).run::<Shown>(()).await.unwrap();
+    assert!(report.status == Status::Completed && report.presentation.is_none());
+}
+
+#[tokio::test]
+async fn a_breach_fails_a_step_whose_output_was_accepted() {
+    use crate::support::Act;
+
+    let puppet = Puppet::new([vec![
+        Act::Submit(json!({})),
+        Act::Fail(AgentError::Breach("it wrote".into())),
+    ]]);
+    let report = Engine::in_memory().agent(puppet).run::<Pair>(()).await.unwrap();
+    assert_eq!(error(&report), "step `first`: it wrote");
+}
+
+#[tokio::test]
+async fn a_request_that_nobody_answers_withdraws_an_output_that_came_before_it() {
+    let agent = Compliant::new(vec![vec![Submit, Ask(Allow::Edit)]; 2]);
+    let engine = Engine::in_memory().agent(agent.clone());
+    let report = engine.run::<Pair>(()).await.unwrap();
+    assert_eq!((report.status, path(&report).as_str()), (Status::Paused, "first:open"));
+    let run = engine.allow(Allow::Edit).resume::<Pair>(&report.run_id).await.unwrap();
+    assert_eq!((path(&run.await.unwrap()), agent.answers()), ("first second".into(), vec![true]));
+}

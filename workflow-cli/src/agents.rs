@@ -1,6 +1,9 @@
 //! The agents that `--agent` can name.
 
-use std::{path, rc::Rc};
+use std::{
+    path::{self, Path},
+    rc::Rc,
+};
 
 use typed_workflow_agents::{Acp, Pi};
 use typed_workflow_core::{
@@ -58,12 +61,15 @@ impl Agents {
         if is_path {
             words[0] = path::absolute(&words[0]).map_err(Error::Start)?.display().to_string();
         }
-        let agent = Acp::command(&words[0], &words[1..]);
+        let agent: Rc<dyn Choice> = match Path::new(&words[0]).ends_with("pi") {
+            true => Rc::new(Pi::new().program(&words[0]).args(&words[1..])),
+            false => Rc::new(Acp::command(&words[0], &words[1..])),
+        };
         if words.len() == 1 && !is_path && !agent.is_installed() {
             return Err(unknown());
         }
         let line = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| unknown())?;
-        Ok((Rc::new(agent), line))
+        Ok((agent, line))
     }
 
     /// The error for a workflow that needs an agent when none is named.

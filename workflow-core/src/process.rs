@@ -134,5 +134,8 @@ pub(crate) fn all_gone(lease: &Path) -> io::Result<bool> {
 }
 
 pub(crate) fn is_alive(pid: u32) -> bool {
-    pid.try_into().ok().and_then(Pid::from_raw).is_some_and(|pid| test_kill_process(pid).is_ok())
+    pid.try_into()
+        .ok()
+        .and_then(Pid::from_raw)
+        .is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
 }

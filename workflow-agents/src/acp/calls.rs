@@ -92,8 +92,11 @@ impl Calls {
 impl Call {
     fn merge(&mut self, update: &ToolCallUpdate, profile: &Profile) {
         let fields = &update.fields;
-        self.tool = (profile.tool_of)(update).or(self.tool.take());
-        self.kind = fields.kind.unwrap_or(self.kind);
+        // A request about a call of known kind may be of kind `other`, with the model's words as its title.
+        if self.kind == ToolKind::Other || fields.kind != Some(ToolKind::Other) {
+            self.tool = (profile.tool_of)(update).or(self.tool.take());
+            self.kind = fields.kind.unwrap_or(self.kind);
+        }
         if let Some(title) = &fields.title {
             self.title.clone_from(title);
         }
@@ -109,7 +112,7 @@ impl Call {
     }
 
     fn is_ours(&self, profile: &Profile) -> bool {
-        self.tool.as_ref().is_some_and(|tool| profile.is_ours(tool))
+        self.command.is_empty() && self.tool.as_ref().is_some_and(|tool| profile.is_ours(tool))
     }
 
     /// Its kind is then only what its server claims.
@@ -133,7 +136,9 @@ impl Call {
             _ if self.is_mcp() => Allow::All,
             ToolKind::Read | ToolKind::Search => Allow::Read,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move => Allow::Edit,
-            _ if self.tool.as_ref().is_some_and(|tool| profile.harmless.contains(&&**tool)) => {
+            _ if self.command.is_empty()
+                && self.tool.as_ref().is_some_and(|tool| profile.harmless.contains(&&**tool)) =>
+            {
                 Allow::Read
             }
             _ => Allow::All,

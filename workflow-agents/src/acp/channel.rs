@@ -1,10 +1,11 @@
 //! The MCP server that offers the workflow tool.
 //!
 //! It runs in this process, and is reached through FIFOs in an owner-only folder. So there is no
-//! port for another user to connect to, and no secret to keep out of a command line.
+//! port for another user to connect to. A pass in the relay's environment keeps other runs out.
 
 use std::{
     fs::{self, File},
+    hash::{BuildHasher, RandomState},
     io,
     path::{Path, PathBuf},
     sync::{
@@ -39,6 +40,7 @@ pub(super) const SERVER: &str = "wfstep";
 /// Dropping it ends the server.
 pub(super) struct Channel {
     relay: PathBuf,
+    pass: String,
     submissions: mpsc::UnboundedReceiver<Submission>,
     server: Server,
     _accepting: JoinSet<()>,
@@ -70,15 +72,21 @@ impl Channel {
         let (sender, submissions) = mpsc::unbounded_channel();
         let server = Server { submissions: sender, reached: Arc::default() };
         let mut accepting = JoinSet::new();
-        accepting.spawn(accept(door, dir.to_owned(), server.clone()));
-        Ok(Self { relay, submissions, server, _accepting: accepting })
+        let pass = format!("{:016x}", RandomState::new().hash_one(dir));
+        accepting.spawn(accept(door, dir.to_owned(), pass.clone(), server.clone()));
+        Ok(Self { relay, pass, submissions, server, _accepting: accepting })
     }
 
     /// How an agent starts the relay. Some give it no environment but this, so it carries `mark`.
     pub fn address(&self, mark: &str) -> McpServer {
         let relay = McpServerStdio::new(SERVER, "/bin/sh");
         let relay = relay.args(vec![self.relay.display().to_string()]);
-        McpServer::Stdio(relay.env(vec![EnvVariable::new(mark, "1")]))
+        McpServer::Stdio(
+            relay.env(vec![
+                EnvVariable::new(mark, "1"),
+                EnvVariable::new("WFSTEP_LINE", &self.pass),
+            ]),
+        )
     }
 
     /// Whether the agent has ever connected.
@@ -92,11 +100,11 @@ impl Channel {
 }
 
 /// An agent may start the relay many times: to probe it, after a restart, or for a subagent.
-async fn accept(door: pipe::Receiver, dir: PathBuf, server: Server) {
+async fn accept(door: pipe::Receiver, dir: PathBuf, pass: String, server: Server) {
     let (mut callers, mut connections) = (BufReader::new(door).lines(), JoinSet::new());
     while let Ok(Some(caller)) = callers.next_line().await {
         while connections.try_join_next().is_some() {}
-        let line = dir.join(caller);
+        let Some(line) = caller.strip_prefix(&pass).map(|name| dir.join(name)) else { continue };
         let up = pipe::OpenOptions::new().open_receiver(line.join("up"));
         let down = both_ways(&line.join("down")).and_then(pipe::Sender::from_file);
         let (Ok(up), Ok(down), server) = (up, down, server.clone()) else { continue };

@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     REFUSED,
-    tuner::{Dials, Tuner},
+    tuner::{Dial, Dials, Tuner},
 };
 
 const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
@@ -64,6 +64,7 @@ impl Conversation for AcpConversation {
         let tuned = self.tuner.tune(&mut self.remote, turn.model()).await;
         self.tuning = false;
         tuned?;
+        let chosen = self.remote.read(Dial::Model).await?.current;
         // Agents take a prompt that starts so for a command or a file, even after white space.
         let is_special = turn.text().trim_start().starts_with(['/', '$', '@', '!']);
         let mut text = format!("{}{}", if is_special { "Task:\n" } else { "" }, turn.text());
@@ -77,6 +78,13 @@ impl Conversation for AcpConversation {
             self.remote.wire.send(&PromptRequest::new(self.remote.id.clone(), vec![text.into()]));
             turn.report_activity(Activity::Thinking);
             let answer = self.until_answered(turn, false).await?;
+            let model = self.remote.read(Dial::Model).await?.current;
+            if turn.model().name.is_some() && model != chosen {
+                let name = self.remote.name();
+                return Err(AgentError::Breach(format!(
+                    "{name} left the model `{chosen}` for `{model}` during its turn"
+                )));
+            }
             let mut reply = mem::take(&mut self.reply);
             if let Some(failure) = self.opened.profile.logs_failure {
                 let log = self.remote.wire.child.stderr.since(logged);
@@ -202,7 +210,7 @@ impl AcpConversation {
                 Message::Request(id, _) if cancelled => {
                     self.remote.wire.decide(id, RequestPermissionOutcome::Cancelled);
                 }
-                Message::Request(id, request) => self.decide(id, &request, turn).await,
+                Message::Request(id, request) => self.decide(id, &request, turn).await?,
             }
         };
         self.reply.end_message(turn);
@@ -215,7 +223,7 @@ impl AcpConversation {
         id: RawJsonRpcId,
         request: &RequestPermissionRequest,
         turn: &Turn<'_>,
-    ) {
+    ) -> Result<(), AgentError> {
         let (began, permission) = self.calls.request(&request.tool_call);
         self.announce(began, turn);
         self.undecided = Some(id.clone());
@@ -234,9 +242,16 @@ impl AcpConversation {
             Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
                 option.option_id.clone(),
             )),
+            None if granted => {
+                let name = self.remote.name();
+                return Err(AgentError::Breach(format!(
+                    "{name} asked for a permission that it would only take for always"
+                )));
+            }
             None => RequestPermissionOutcome::Cancelled,
         };
         self.remote.wire.decide(id, outcome);
+        Ok(())
     }
 
     async fn observe(&mut self, update: SessionUpdate, turn: &Turn<'_>) -> Result<(), AgentError> {
@@ -277,13 +292,13 @@ impl AcpConversation {
         if let Some(Permission { tool, detail, .. }) =
             unasked.as_ref().filter(|call| is_forbidden(call))
         {
-            return Err(AgentError::Lost(format!(
+            return Err(AgentError::Breach(format!(
                 "{} used `{tool}` ({detail}) without asking, although its role has no such tool",
                 self.remote.name()
             )));
         }
         if let Some(Permission { needs, tool, detail }) = unasked.filter(is_above) {
-            return Err(AgentError::Lost(format!(
+            return Err(AgentError::Breach(format!(
                 "{} used `{tool}` ({detail}) without asking, although that needs `--allow {needs}`. \
                  Something in its settings, such as a hook, approves calls for it",
                 self.remote.name()

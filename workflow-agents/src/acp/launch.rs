@@ -19,6 +19,8 @@ pub(super) struct Launch<'a> {
     pub meta: Option<Map<String, Value>>,
     /// The level, unless that is `all` or none.
     pub held_to: Option<Allow>,
+    /// A budget depends on its reports of tokens.
+    pub counts_tokens: bool,
     /// The MCP servers of the user's settings, where the profile lists them.
     pub servers: Vec<String>,
     pub cwd: &'a Path,
@@ -49,7 +51,9 @@ impl<'a> Launch<'a> {
             })?;
             servers.extend(listed.into_iter().map(|server| server.name));
         }
-        let mut launch = Self { program, meta: None, held_to, servers, cwd: session.cwd(), dir };
+        let counts_tokens = session.demands().tokens;
+        let mut launch =
+            Self { program, meta: None, held_to, counts_tokens, servers, cwd: session.cwd(), dir };
         (acp.profile.settings)(&mut launch)?;
         if let Some((holding, role)) = acp.profile.holding.as_ref().zip(restricted) {
             (holding.withhold)(&mut launch, role)?;

@@ -28,12 +28,20 @@ pub(super) fn claude(launch: &mut Launch<'_>) -> Result<(), AgentError> {
             "sandbox": { "autoAllowBashIfSandboxed": false },
         });
     }
+    if launch.counts_tokens {
+        // Its reports leave out the tokens of its own subagents.
+        options["disallowedTools"] = json!(["Agent", "Task", "Workflow"]);
+    }
     launch.meta = Some(Map::from_iter([("claudeCode".into(), json!({ "options": options }))]));
     Ok(())
 }
 
 /// The sandbox covers commands and edits. What would run outside it is turned off.
 pub(super) fn codex(launch: &mut Launch<'_>) -> Result<(), AgentError> {
+    if launch.counts_tokens || launch.held_to.is_some() {
+        // Its own subagents are in none of its reports.
+        launch.extend_variable("CODEX_CONFIG", json!({ "features": { "multi_agent": false } }))?;
+    }
     let Some(level) = launch.held_to else { return Ok(()) };
     keep_codex_in_its_sandbox(launch, &format!("`--allow {level}`"))?;
     let mut config = codex_without_servers(launch);

@@ -132,9 +132,10 @@ impl Wire {
                 let notification: SessionNotification = part(params).ok()?;
                 return Some(Message::Update(notification.update.into()));
             }
-            (None, _) => return None,
-            (Some(id), None) => {
-                self.awaited.take_if(|awaited| *awaited == id)?;
+            (None, Some(_)) => return None,
+            (id, None) => {
+                // An error has no id if the agent could not read the request.
+                self.awaited.take_if(|awaited| id.map_or(error.is_some(), |id| *awaited == id))?;
                 let answer =
                     if error.is_some() { part(error).map(Err) } else { part(result).map(Ok) };
                 let unreadable =

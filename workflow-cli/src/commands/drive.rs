@@ -137,6 +137,13 @@ fn conclude(context: &Context, progress: &Progress, stopped: &Stopped) -> u8 {
         Status::Completed => progress.remark(ending),
         _ => progress.say(ending),
     }
+    if let Some(usage) =
+        presentation.as_ref().map(|said| said.usage).filter(|usage| usage.total_tokens > 0)
+    {
+        let cost = usage.cost_usd.map_or(String::new(), |usd| format!(", ${usd:.4}"));
+        progress
+            .remark(format!("its presentation took {} more tokens{cost}\n", usage.total_tokens));
+    }
     progress.flush();
     let result = if context.flags.json {
         let steps = context.runs.steps(&run.run_id).map_err(Error::from);

@@ -26,12 +26,15 @@ struct Run<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     presentation: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    presentation_usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     steps: Option<&'a [Step]>,
 }
 
 pub fn run(run: &Summary, steps: &[Step], presentation: Option<&Presentation>) -> String {
+    let presentation_usage = presentation.map(|said| said.usage);
     let presentation = presentation.map(|said| said.text.as_str());
-    Run { steps: Some(steps), presentation, ..Run::of(run) }.encode() + "\n"
+    Run { steps: Some(steps), presentation, presentation_usage, ..Run::of(run) }.encode() + "\n"
 }
 
 pub fn list(runs: impl Iterator<Item = Listed>) -> String {
@@ -59,6 +62,7 @@ impl<'a> Run<'a> {
             started_at: Some(run.started_at),
             updated_at: Some(run.updated_at),
             presentation: None,
+            presentation_usage: None,
             steps: None,
         }
     }

@@ -165,6 +165,10 @@ pub enum AgentError {
     /// refuses the run, and later it fails the step.
     #[error("{0}")]
     Unfit(String),
+    /// The agent has broken a level, a role or a choice of model. It is ended, and the step fails
+    /// even if its output was already accepted.
+    #[error("{0}")]
+    Breach(String),
     /// The agent is gone. The step fails, and a later one opens the conversation again.
     #[error("{0}")]
     Lost(String),

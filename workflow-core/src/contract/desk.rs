@@ -14,7 +14,7 @@ use crate::{
     blocking::Lock,
     caught::{caught, with_causes},
     engine::{Change, Ledger, Step},
-    journal::{Event, Rejected},
+    journal::{Event, Note, Rejected, Summary},
     text::excerpt,
 };
 
@@ -98,6 +98,13 @@ impl<'a> StepDesk<'a> {
     fn pause(&self, why: String) {
         self.state.lock().pause.get_or_insert(why);
         self.pausing.cancel();
+    }
+
+    /// An output cannot stand for a step whose agent still has work to do that nobody has allowed.
+    fn withdraw_output(&self, why: &str) {
+        if self.state.lock().verdict.take_if(|verdict| verdict.is_ok()).is_some() {
+            self.step.note(Event::SubmissionWithdrawn(Note { text: why.into() }));
+        }
     }
 
     pub fn close(&self) {
@@ -260,6 +267,7 @@ impl Desk for StepDesk<'_> {
                 // A refusal would let the agent submit without the work, so it gets no answer.
                 Err(why) => {
                     self.close();
+                    self.withdraw_output(&why);
                     self.pause(why);
                     self.end_last_call();
                     std::future::pending().await
@@ -285,12 +293,14 @@ impl Desk for StepDesk<'_> {
 /// The desk of a turn that has no step.
 pub(super) struct NoStep<'a> {
     ledger: &'a Ledger,
+    run: &'a Summary,
     spent: Lock<Usage>,
+    pub overspent: CancellationToken,
 }
 
 impl<'a> NoStep<'a> {
-    pub fn new(ledger: &'a Ledger) -> Self {
-        Self { ledger, spent: Lock::default() }
+    pub fn new(ledger: &'a Ledger, run: &'a Summary) -> Self {
+        Self { ledger, run, spent: Lock::default(), overspent: CancellationToken::new() }
     }
 
     pub fn spent(&self) -> Usage {
@@ -322,6 +332,11 @@ impl Desk for NoStep<'_> {
 
     fn usage(&self, usage: Usage) {
         *self.spent.lock() += usage;
+        let mut run = self.run.clone();
+        run.usage += self.spent();
+        if limits::spent_budget(&run).is_some() {
+            self.overspent.cancel();
+        }
     }
 
     fn activity(&self, activity: Activity) {

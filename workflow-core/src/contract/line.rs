@@ -202,7 +202,7 @@ impl Line {
         let reply = guarded(self.conversation()?.turn(turn)).await;
         match reply {
             Ok(_) => self.recap = None,
-            Err(AgentError::Lost(_)) => self.hang_up().await,
+            Err(AgentError::Lost(_) | AgentError::Breach(_)) => self.hang_up().await,
             Err(_) => {}
         }
         reply

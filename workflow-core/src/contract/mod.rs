@@ -81,6 +81,9 @@ pub(crate) async fn converse(
         if let Ok(Ok(reply)) = &ended {
             desk.take_reply(reply);
         }
+        if let Ok(Err(AgentError::Breach(why))) = ended {
+            return Err(Stop::Condemned(why));
+        }
         if let Some(verdict) = desk.verdict() {
             return verdict.map_err(Stop::Failed);
         }
@@ -138,7 +141,7 @@ async fn play(
     let overstayed = async {
         if let Ok(output) = desk.decided().await {
             // The work is done. A crash while the agent winds down must not repeat it.
-            if desk.kept_to_its_files().await {
+            if desk.kept_to_its_files().await && desk.verdict().is_some() {
                 step.note(Event::SubmissionAccepted(Accepted { output }));
             }
             tokio::time::sleep(WIND_DOWN).await;
@@ -177,13 +180,17 @@ pub(crate) async fn present(
     instructions: &str,
     summary: &Summary,
 ) -> Result<Option<Presentation>, String> {
-    let desk = NoStep::new(ledger);
+    let desk = NoStep::new(ledger, summary);
     let reply = async {
         let opening = line.open(ledger).await?;
         let text = wording::presentation(opening.recap.as_deref(), instructions, summary);
         line.turn(&Turn { text: &text, model: &ledger.model(), desk: &desk }).await
     };
-    let reply = tokio::time::timeout(PRESENTATION, reply).await;
+    let reply = desk.overspent.run_until_cancelled(tokio::time::timeout(PRESENTATION, reply)).await;
+    let Some(reply) = reply else {
+        let Usage { total_tokens, .. } = desk.spent();
+        return Err(format!("it was stopped after {total_tokens} tokens, which spent the budget"));
+    };
     let text = reply.map_err(|_| "the agent took too long")?.map_err(|error| error.to_string())?;
     Ok((!text.trim().is_empty()).then(|| Presentation { text, usage: desk.spent() }))
 }

@@ -138,6 +138,7 @@ impl Visit {
             (Event::CallEntered(entered), _, kind) => self.enter(kind, entered)?,
             (Event::StepSpread(spread), _, _) => self.spread(state, spread)?,
             (Event::SubmissionAccepted(accepted), _, _) => Phase::Accepted(accepted.output.clone()),
+            (Event::SubmissionWithdrawn(_), _, _) => Phase::Working,
             // A node whose kind has since changed stays `Working`, and so counts as cut off.
             (Event::StepAsked(question), _, Kind::Ask(_)) => Phase::Asked(question.clone().into()),
             (Event::StepSleeping(sleep), _, Kind::Wait) => Phase::Sleeping(*sleep),

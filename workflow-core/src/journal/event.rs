@@ -89,6 +89,8 @@ events! {
     "submission_rejected" => SubmissionRejected(Rejected),
     /// A submission was accepted while the agent's turn was still going.
     "submission_accepted" => SubmissionAccepted(Accepted),
+    /// An accepted output no longer stands, because the agent went on to work that nobody could allow.
+    "submission_withdrawn" => SubmissionWithdrawn(Note),
     /// An `ask` put its question.
     "step_asked" => StepAsked(Question),
     /// A `wait` fixed its end.

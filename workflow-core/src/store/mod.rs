@@ -17,11 +17,15 @@ use crate::{
     Error, Outcome, Status,
     blocking::unblock,
     journal::{Event, Graph, Logged, Reader, Record, RunFinished, Step, Steps, Summary, Timestamp},
+    process::is_alive,
 };
 
 /// How long `cancel` waits for another process to let go of a run.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 const CANCEL_POLL: Duration = Duration::from_millis(50);
+
+/// See [`Runs::changes_hands`].
+const HANDOVER_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A set of runs of any workflows. It is cheap to clone.
 ///
@@ -132,11 +136,34 @@ impl Runs {
         // Looking before and after the read keeps a run that starts or ends meanwhile from
         // passing for dead.
         let was_held = self.0.is_held(run_id);
+        let summary = self.fold(run_id)?;
+        if summary.status != Status::Running {
+            return Ok(summary);
+        }
+        let is_held = was_held || self.0.is_held(run_id);
+        if is_held && !is_alive(summary.pid) && self.changes_hands(run_id, summary.pid)? {
+            return self.summary(run_id);
+        }
+        Ok(if is_held { summary } else { Summary { status: Status::Interrupted, ..summary } })
+    }
+
+    /// For a run that is locked although the process `pid`, its last known holder, is dead. A child
+    /// that it was just starting has the lock for a moment, and a new holder needs one to put its
+    /// name down. `false` if neither settles, as when the holder is in another container.
+    fn changes_hands(&self, run_id: &str, pid: u32) -> Result<bool, Error> {
+        let began = Instant::now();
+        while began.elapsed() < HANDOVER_PATIENCE {
+            if !self.0.is_held(run_id) || self.fold(run_id)?.pid != pid {
+                return Ok(true);
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(false)
+    }
+
+    fn fold(&self, run_id: &str) -> Result<Summary, Error> {
         let mut summary = Summary::new(run_id);
         self.read(run_id, |record| summary.apply(&record))?;
-        if summary.status == Status::Running && !was_held && !self.0.is_held(run_id) {
-            summary.status = Status::Interrupted;
-        }
         Ok(summary)
     }
 
@@ -262,21 +289,13 @@ impl Runs {
     }
 
     pub(crate) fn hold(&self, run_id: &str) -> Result<Arc<dyn Hold>, Error> {
-        match self.try_hold(run_id)? {
-            Some(hold) => Ok(hold),
-            None => {
-                // A holder that has only just begun needs a moment to put its name down.
-                let asked = Instant::now();
-                let mut summary = self.summary(run_id)?;
-                let earlier = summary.pid;
-                while summary.pid == earlier
-                    && !crate::process::is_alive(earlier)
-                    && asked.elapsed() < Duration::from_secs(2)
-                {
-                    std::thread::sleep(Duration::from_millis(10));
-                    summary = self.summary(run_id)?;
-                }
-                Err(Error::Held { run_id: run_id.into(), pid: summary.pid })
+        loop {
+            if let Some(hold) = self.try_hold(run_id)? {
+                return Ok(hold);
+            }
+            let pid = self.fold(run_id)?.pid;
+            if is_alive(pid) || !self.changes_hands(run_id, pid)? {
+                return Err(Error::Held { run_id: run_id.into(), pid });
             }
         }
     }
