@@ -22,7 +22,7 @@ workflow! {
         max_steps: 10_000,
         agent work { prompt: "Do the next piece of work.", output: { note: String } }
         start -> work;
-        work -> match () { _ if (cx.visits() as usize) < input.steps => work, _ => end };
+        work -> match () { _ if cx.visits() < input.steps => work, _ => end };
     }
 }
 

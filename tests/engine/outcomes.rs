@@ -95,7 +95,10 @@ async fn an_output_that_cannot_survive_json_fails_now() {
 #[tokio::test(start_paused = true)]
 async fn the_default_timeout_is_fifteen_minutes_and_can_be_routed() {
     workflow! { Slow {
-        action patient { timeout: none, run: async || Ok(tokio::time::sleep(Duration::from_secs(9000)).await) }
+        action patient {
+            timeout: none,
+            run: async || { tokio::time::sleep(Duration::from_secs(9000)).await; Ok(()) },
+        }
         action stuck { run: async || std::future::pending().await }
         action also_stuck { timeout: 2h, run: async || std::future::pending().await }
         start -> patient -> stuck -> end;

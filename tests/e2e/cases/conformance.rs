@@ -176,11 +176,11 @@ workflow! {
     Each {
         input: Vec<String>,
         agent say {
-            prompt: |input, cx| input[cx.visits() as usize - 1].clone(),
+            prompt: |input, cx| input[cx.visits() - 1].clone(),
             output: { note: String },
         }
         start -> say;
-        say -> match () { _ if (cx.visits() as usize) < input.len() => say, _ => end };
+        say -> match () { _ if cx.visits() < input.len() => say, _ => end };
     }
 }
 

@@ -138,9 +138,12 @@ impl Wire {
                 self.awaited.take_if(|awaited| id.map_or(error.is_some(), |id| *awaited == id))?;
                 let answer =
                     if error.is_some() { part(error).map(Err) } else { part(result).map(Ok) };
-                let unreadable =
-                    |why| Err(RawJsonRpcError::new(0, format!("its answer cannot be read: {why}")));
-                return Some(Message::Answer(answer.unwrap_or_else(unreadable)));
+                return Some(Message::Answer(match answer {
+                    Ok(answer) => answer,
+                    Err(why) => {
+                        Err(RawJsonRpcError::new(0, format!("its answer cannot be read: {why}")))
+                    }
+                }));
             }
             (Some(id), Some(method)) if method == names.session_request_permission => {
                 match part(params) {
