@@ -203,7 +203,7 @@ fn a_timeout_stops_a_command_before_the_next_step(agent: &'static Profile) {
     let run = running.finish().completed();
     assert_eq!(run.path(), "greet:ok work:timed_out recover:ok");
     assert_eq!(run.note(), "gone");
-    if agent.counts_every_request {
+    if agent.counts_a_stopped_request {
         assert_eq!(run.steps()[1]["usage"]["totalTokens"], INPUT_TOKENS + OUTPUT_TOKENS);
     }
 }

@@ -27,6 +27,8 @@ pub struct Profile {
     pub request_cost: Option<f64>,
     /// It reports the tokens of every request, and not only of a turn's last.
     pub counts_every_request: bool,
+    /// It reports a request whose command is stopped.
+    pub counts_a_stopped_request: bool,
     /// It refuses a prompt of megabytes.
     pub limits_prompts: bool,
 }
@@ -56,6 +58,7 @@ pub const PI: Profile = Profile {
     write_file: |path, content| Action::Call("write", json!({ "path": path, "content": content })),
     request_cost: Some(0.0024),
     counts_every_request: true,
+    counts_a_stopped_request: true,
     limits_prompts: false,
 };
 
@@ -83,6 +86,7 @@ pub const OPENCODE: Profile = Profile {
         Action::Call("write", json!({ "filePath": path, "content": content }))
     },
     counts_every_request: false,
+    counts_a_stopped_request: false,
     ..PI
 };
 
@@ -106,6 +110,7 @@ pub const CODEX: Profile = Profile {
         (CODEX_SHELL)(&format!("apply_patch <<'END'\n{patch}\nEND"))
     },
     request_cost: None,
+    counts_a_stopped_request: false,
     limits_prompts: true,
     ..PI
 };
@@ -167,6 +172,7 @@ pub const GEMINI: Profile = Profile {
     },
     request_cost: None,
     counts_every_request: true,
+    counts_a_stopped_request: true,
     limits_prompts: true,
 };
 
