@@ -258,7 +258,12 @@ impl AcpConversation {
         report(self.meter.read(&update), turn);
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => self.reply.hear(chunk, turn),
-            SessionUpdate::AgentThoughtChunk(_) => self.reply.began = true,
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                // The engine's own back-off ends in a pause, where this would end in a timeout.
+                if self.reply.overhear(chunk, self.opened.profile) {
+                    self.remote.wire.notify(&CancelNotification::new(self.remote.id.clone()));
+                }
+            }
             SessionUpdate::ToolCall(call) => return self.follow(&call.into(), turn).await,
             SessionUpdate::ToolCallUpdate(call) => return self.follow(&call, turn).await,
             SessionUpdate::ConfigOptionUpdate(update) => {

@@ -27,6 +27,8 @@ pub(super) struct Profile {
     pub harmless: &'static [&'static str],
     /// What a failed call says if the agent blocked it without asking.
     pub blocked: &'static [&'static str],
+    /// How it announces its second retry of a request, if it would go on retrying for minutes.
+    pub keeps_retrying: Option<&'static str>,
     /// What it logs for each failed model request, if its errors have no HTTP status.
     pub logs_failure: Option<&'static str>,
     /// Adds the settings that offer the tool and hold the agent to a level.
@@ -152,6 +154,7 @@ pub(super) const GEMINI: Profile = Profile {
     },
     harmless: &["activate_skill"],
     blocked: &["denied by policy"],
+    keeps_retrying: Some("[Retry 2/"),
     settings: settings::gemini,
     holding: Some(Holding { withhold: role::gemini, tells_edits_apart: true }),
     modes: Modes { below_all: Some("default"), all: Some("default") },
@@ -192,6 +195,7 @@ pub(super) const OTHER: Profile = Profile {
     },
     harmless: &[],
     blocked: &[],
+    keeps_retrying: None,
     logs_failure: None,
     settings: |_| Ok(()),
     holding: None,

@@ -35,6 +35,8 @@ pub(super) struct Reply {
     pub just_refused: bool,
     /// Codex flags a failed request, gives the error as a message, and ends its turn as usual.
     flagged: bool,
+    /// The error that the agent was still retrying when its turn was cancelled.
+    retrying: Option<String>,
     /// The agent has taken an error for a passing one.
     pub retried: bool,
 }
@@ -53,6 +55,16 @@ impl Reply {
         if self.draft.len() < MAX_MESSAGE {
             self.draft += &text.text;
         }
+    }
+
+    /// Takes in a thought, and says whether it shows that the agent keeps retrying a request.
+    pub fn overhear(&mut self, chunk: ContentChunk, profile: &Profile) -> bool {
+        self.began = true;
+        let (ContentBlock::Text(thought), Some(sign)) = (chunk.content, profile.keeps_retrying)
+        else {
+            return false;
+        };
+        thought.text.starts_with(sign) && self.retrying.replace(thought.text).is_none()
     }
 
     pub fn end_message(&mut self, turn: &Turn<'_>) {
@@ -75,6 +87,9 @@ impl Reply {
 
     /// The model's last words.
     pub fn finish(self, answer: Answer, profile: &Profile) -> Result<String, AgentError> {
+        if let Some(error) = &self.retrying {
+            return Err(classify(error, true, profile.log_in));
+        }
         let answer = answer.map_err(|error| match (error.code, describe(&error)) {
             (QUOTA_EXCEEDED, words) => classify(&format!("402 {words}"), true, profile.log_in),
             (code, words) if ErrorCode::from(code) == ErrorCode::AUTH_REQUIRED => {

@@ -248,7 +248,10 @@ impl Desk for StepDesk<'_> {
     }
 
     fn usage(&self, usage: Usage) {
-        self.state.lock().progressed |= usage.output_tokens > 0;
+        // Some agents give only a request's total until their turn is over.
+        let is_total =
+            usage == Usage { total_tokens: usage.total_tokens.max(1), ..Usage::default() };
+        self.state.lock().progressed |= usage.output_tokens > 0 || is_total;
         self.step.note(Event::StepUsage(usage));
         if let Some(spent) = self.step.ledger.spent_budget() {
             self.end_last_call();
