@@ -4,6 +4,7 @@ mod calls;
 mod changes;
 mod commands;
 mod contract;
+mod following;
 mod groups;
 mod hosting;
 mod journal;

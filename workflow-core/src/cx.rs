@@ -4,7 +4,9 @@ use std::{any::Any, path::Path, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Failure, Json, Outcome, Status, machine::Definition};
+use crate::{
+    Failure, Json, Outcome, Status, engine::Meter, journal::Progress, machine::Definition,
+};
 
 /// The run as one step sees it. A closure gets it by naming the parameter `cx`.
 #[derive(Clone)]
@@ -16,6 +18,7 @@ pub struct Cx {
     pub(crate) cancellation: CancellationToken,
     /// How the run ended and its final output, for `present`.
     pub(crate) ending: Option<(Status, Option<Json>)>,
+    pub(crate) meter: Option<Meter>,
 }
 
 impl Cx {
@@ -38,6 +41,16 @@ impl Cx {
     pub fn result(&self, node: &str) -> Option<&StepResult> {
         let index = self.past.definition.nodes.iter().position(|other| other.name == node)?;
         self.past.nodes[index].result.as_ref()
+    }
+
+    /// Says that `done` of `total` units of this step's work are done, for a bar in the run's
+    /// display and in the viewer. A `total` of 0 shows only the count.
+    ///
+    /// Call it as often as you like: only the latest figure is kept, and none enters the journal.
+    pub fn progress(&self, done: usize, total: usize) {
+        if let Some(meter) = &self.meter {
+            meter.report(Progress { done, total });
+        }
     }
 
     /// Whether the step has timed out, or the run was cancelled or interrupted during it.

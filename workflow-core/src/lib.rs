@@ -33,7 +33,7 @@ pub use outcome::{Failure, Outcome, Receipt, Status, Usage};
 pub use script::{Script, ScriptError};
 pub use shape::InputError;
 pub use shell::ShellResult;
-pub use store::Runs;
+pub use store::{Follower, Runs};
 pub use workflow::{AgentNode, CallNode, Data, InputOf, Needs, OutputOf, Workflow};
 
 /// The error of a node's closure: anything that `?` or `"text".into()` gives.

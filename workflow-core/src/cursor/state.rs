@@ -54,6 +54,7 @@ impl State {
             item: None,
             cancellation: CancellationToken::new(),
             ending: None,
+            meter: None,
         }
     }
 }

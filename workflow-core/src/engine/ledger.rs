@@ -10,7 +10,7 @@ use std::{
 
 use tokio::sync::Semaphore;
 
-use super::{Change, Control, Observers, Options, Person};
+use super::{Change, Control, Meters, Observers, Options, Person};
 use crate::{
     Runs,
     agent::{Activity, Model},
@@ -37,6 +37,7 @@ pub(crate) struct Ledger {
     pub scripted: bool,
     pub watches: Watches,
     pub(super) control: Control,
+    pub(super) meters: Arc<Meters>,
     observers: Observers,
     hold: Arc<dyn Hold>,
     sync: bool,
@@ -73,6 +74,11 @@ impl Ledger {
             launcher: Launcher { lease: bundle },
             synced: AtomicU64::new(0),
             control: Control::new(options.signalled.clone()),
+            meters: Meters::new(
+                host.run_id.clone(),
+                options.observers.clone(),
+                writer.hold.clone(),
+            ),
             hold: writer.hold.clone(),
             books: Lock::new(Books { cursor, writer, untold: Vec::new(), closed: false }),
             host,
@@ -150,6 +156,7 @@ impl Ledger {
 
     /// For a run whose last record is committed.
     pub(super) fn close(&self) {
+        self.meters.flush();
         self.books.lock().writer.close();
     }
 

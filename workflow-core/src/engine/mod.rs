@@ -4,6 +4,7 @@ mod answer;
 mod control;
 mod driver;
 mod ledger;
+mod meters;
 mod open;
 mod person;
 mod run;
@@ -22,6 +23,8 @@ use std::{
 pub use answer::Answer;
 pub use control::Control;
 pub(crate) use ledger::Ledger;
+pub(crate) use meters::Meter;
+use meters::Meters;
 use open::Purpose;
 pub(crate) use open::working_directory;
 pub use person::PermissionRequest;

@@ -69,6 +69,7 @@ async fn poll_requests(ledger: &Ledger) -> Infallible {
     loop {
         sleep(REQUEST_POLL).await;
         ledger.take_requests();
+        ledger.meters.flush();
     }
 }
 

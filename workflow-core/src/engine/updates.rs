@@ -6,7 +6,7 @@ use tokio::sync::broadcast::{self, error::RecvError};
 
 use crate::{
     agent::Activity,
-    journal::{Attempt, Record},
+    journal::{Attempt, Progress, Record},
 };
 
 /// How far an observer may fall behind before it misses updates.
@@ -18,7 +18,7 @@ const QUEUE: usize = 8192;
 pub struct Update {
     /// The run.
     pub run_id: Arc<str>,
-    /// For an agent's activity during a step, the attempt that it is part of.
+    /// For a step's activity or progress, the attempt that it is part of.
     pub attempt: Option<Attempt>,
     /// What happened.
     pub change: Change,
@@ -32,6 +32,8 @@ pub enum Change {
     Recorded(Box<Record>),
     /// The agent did something.
     Activity(Activity),
+    /// A step said how far it has got. It comes at most about ten times a second.
+    Progress(Progress),
     /// The run is saved, and the agent is presenting it.
     Presenting,
     /// Something went wrong that does not change the run's result.

@@ -33,6 +33,8 @@ pub(super) async fn perform(mut step: Step<'_>, line: &mut Line) -> Progress {
     let mut receipt = (step.node.kind.has_effects() && !step.place.spreads).then(Receipt::default);
     // A command or an action may change any file, and no subagent beside it is to blame.
     let _claim = receipt.is_some().then(|| step.ledger.watches.claim(vec!["/".into()]));
+    let meter = step.ledger.meters.open(step.attempt);
+    step.place.cx.meter = Some(meter.0.clone());
     let mut finished = match attempt(&mut step, line, &mut receipt).await {
         Ok(Gave::Output(output)) => StepFinished::ok(output),
         Ok(Gave::Event(event)) => return Progress::Moved(event),

@@ -3,6 +3,7 @@
 mod activity;
 mod event;
 mod graph;
+mod progress;
 mod reader;
 mod steps;
 mod summary;
@@ -11,6 +12,7 @@ mod timestamp;
 pub use activity::Logged;
 pub use event::*;
 pub use graph::{Graph, GraphEdge, GraphNode};
+pub use progress::Progress;
 pub(crate) use reader::{Reader, Tail};
 pub use steps::Step;
 pub(crate) use steps::Steps;

@@ -25,6 +25,13 @@ pub(crate) struct Tail {
     pub unterminated: bool,
 }
 
+impl Tail {
+    /// Where it will end once it has its line break, which any writer adds first.
+    pub fn terminated(self) -> Self {
+        Self { bytes: self.bytes + u64::from(self.unterminated), unterminated: false, ..self }
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Header<'a> {
@@ -37,14 +44,9 @@ struct Header<'a> {
 }
 
 impl Reader {
-    pub fn new(run_id: &str, source: Box<dyn BufRead + Send>) -> Self {
-        Self {
-            run_id: run_id.into(),
-            source,
-            zeroed_from: None,
-            line: Vec::new(),
-            tail: Tail::default(),
-        }
+    /// `source` gives the bytes that follow `tail`.
+    pub fn after(tail: Tail, run_id: &str, source: Box<dyn BufRead + Send>) -> Self {
+        Self { run_id: run_id.into(), source, zeroed_from: None, line: Vec::new(), tail }
     }
 
     pub fn tail(&self) -> Tail {

@@ -14,6 +14,9 @@ pub struct Step {
     pub node_id: String,
     /// The attempt's id.
     pub attempt_id: String,
+    /// Whether it is a further try at the same visit, after one that failed.
+    #[serde(skip)]
+    pub again: bool,
     /// `None` while it is running, waiting or cut off.
     pub outcome: Option<Outcome>,
     /// Present if it succeeded.
@@ -55,7 +58,7 @@ impl Steps {
     pub fn apply(&mut self, record: Record) {
         let Record { at, attempt, event, .. } = record;
         match (attempt, event) {
-            (Some(attempt), Event::StepStarted(_)) => self.start(attempt, at),
+            (Some(attempt), Event::StepStarted(started)) => self.start(attempt, started.again, at),
             (Some(attempt), event) => self.update(&attempt, event, at),
             (None, Event::RunFinished(finished)) => self.close_all(finished.status, at),
             // A retry goes on inside the calls that the run's end had closed.
@@ -64,14 +67,20 @@ impl Steps {
         }
     }
 
-    fn start(&mut self, Attempt { node_id, attempt_id }: Attempt, started_at: Timestamp) {
+    fn start(
+        &mut self,
+        Attempt { node_id, attempt_id }: Attempt,
+        again: bool,
+        started_at: Timestamp,
+    ) {
         let attempt_id = attempt_id.to_string();
         if let Some(&index) = self.open.get(&node_id) {
             self.all[index].attempt_id = attempt_id;
             self.all[index].interruptions += 1;
             return;
         }
-        let step = Step { node_id: node_id.to_string(), attempt_id, started_at, ..Step::default() };
+        let step =
+            Step { node_id: node_id.to_string(), attempt_id, again, started_at, ..Step::default() };
         self.open.insert(node_id, self.all.len());
         self.all.push(step);
     }

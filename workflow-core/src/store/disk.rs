@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, Seek, SeekFrom, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{
@@ -14,11 +14,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backend, Hold, Request, workflow_of};
-use crate::journal::{Logged, Summary};
+use super::{Backend, Hold, Part, Request, workflow_of};
+use crate::journal::Summary;
 
 const TRACE: &str = "trace.ndjson";
 const ACTIVITY: &str = "activity.ndjson";
+const PROGRESS: &str = "progress.json";
 const SUMMARY: &str = "summary.json";
 
 pub(super) struct Disk(pub PathBuf);
@@ -98,15 +99,20 @@ impl Backend for Disk {
         })
     }
 
-    fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>> {
-        Ok(Box::new(BufReader::with_capacity(1 << 16, File::open(self.trace(run_id)?)?)))
-    }
-
-    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>> {
-        match File::open(self.bundle(run_id)?.join(ACTIVITY)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            file => Logged::read(BufReader::new(file?)),
-        }
+    fn read(&self, run_id: &str, part: Part, from: u64) -> io::Result<Box<dyn BufRead + Send>> {
+        let name = match part {
+            Part::Trace => TRACE,
+            Part::Activity => ACTIVITY,
+            Part::Progress => PROGRESS,
+        };
+        let mut file = match File::open(self.bundle(run_id)?.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && part != Part::Trace => {
+                return Ok(Box::new(io::empty()));
+            }
+            file => file?,
+        };
+        file.seek(SeekFrom::Start(from))?;
+        Ok(Box::new(BufReader::with_capacity(1 << 16, file)))
     }
 
     /// The bundle leaves the listing at once, so that none is ever seen half removed.
@@ -170,14 +176,16 @@ impl Hold for Bundle {
         private().append(true).create(true).open(self.dir.join(ACTIVITY))?.write_all(line)
     }
 
+    fn post_progress(&self, json: Option<&[u8]>) {
+        let path = self.dir.join(PROGRESS);
+        let _ = json.map_or_else(|| fs::remove_file(&path), |json| overwrite(&path, json));
+    }
+
     /// Readers fall back on the journal, so a cache that is missing or torn costs only time.
     fn cache(&self, summary: &Summary) {
         let write = || {
             let cache = Cache { trace: fingerprint(&self.trace.metadata()?), summary };
-            // Truncating the old one would make ext4 flush the new.
-            let _ = fs::remove_file(self.dir.join(SUMMARY));
-            let mut file = private().write(true).create_new(true).open(self.dir.join(SUMMARY))?;
-            file.write_all(&serde_json::to_vec(&cache)?)
+            overwrite(&self.dir.join(SUMMARY), &serde_json::to_vec(&cache)?)
         };
         let _: io::Result<()> = write();
     }
@@ -205,6 +213,12 @@ fn request_file(bundle: &Path, request: Request) -> PathBuf {
         Request::Pause => "pause.request",
         Request::Cancel => "cancel.request",
     })
+}
+
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Truncating the old one would make ext4 flush the new.
+    let _ = fs::remove_file(path);
+    private().write(true).create_new(true).open(path)?.write_all(bytes)
 }
 
 fn private() -> OpenOptions {

@@ -7,11 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Backend, Hold, Request};
-use crate::{
-    blocking::Lock,
-    journal::{Logged, Summary},
-};
+use super::{Backend, Hold, Part, Request};
+use crate::{blocking::Lock, journal::Summary};
 
 #[derive(Default)]
 pub(super) struct Memory(Lock<HashMap<String, Arc<Lock<Entry>>>>);
@@ -20,6 +17,7 @@ pub(super) struct Memory(Lock<HashMap<String, Arc<Lock<Entry>>>>);
 struct Entry {
     trace: Vec<u8>,
     activity: Vec<u8>,
+    progress: Vec<u8>,
     held: bool,
     requests: Vec<Request>,
 }
@@ -56,12 +54,16 @@ impl Backend for Memory {
         self.entry(run_id).is_ok_and(|entry| entry.lock().held)
     }
 
-    fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>> {
-        Ok(Box::new(io::Cursor::new(self.entry(run_id)?.lock().trace.clone())))
-    }
-
-    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>> {
-        Logged::read(&*self.entry(run_id)?.lock().activity)
+    fn read(&self, run_id: &str, part: Part, from: u64) -> io::Result<Box<dyn BufRead + Send>> {
+        let entry = self.entry(run_id)?;
+        let entry = entry.lock();
+        let bytes = match part {
+            Part::Trace => &entry.trace,
+            Part::Activity => &entry.activity,
+            Part::Progress => &entry.progress,
+        };
+        let rest = usize::try_from(from).ok().and_then(|from| bytes.get(from..));
+        Ok(Box::new(io::Cursor::new(rest.unwrap_or_default().to_vec())))
     }
 
     fn remove(&self, run_id: &str) -> io::Result<()> {
@@ -97,6 +99,10 @@ impl Hold for Held {
 
     fn take(&self, request: Request) -> bool {
         self.0.lock().requests.extract_if(.., |other| *other == request).count() > 0
+    }
+
+    fn post_progress(&self, json: Option<&[u8]>) {
+        self.0.lock().progress = json.unwrap_or_default().into();
     }
 
     fn cache(&self, _: &Summary) {}

@@ -1,6 +1,7 @@
 //! Where runs are kept, and what can be done with one without its workflow's code.
 
 mod disk;
+mod follower;
 mod memory;
 mod writer;
 
@@ -11,12 +12,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use follower::Follower;
 pub(crate) use writer::Writer;
 
 use crate::{
     Error, Outcome, Status,
     blocking::unblock,
-    journal::{Event, Graph, Logged, Reader, Record, RunFinished, Step, Steps, Summary, Timestamp},
+    journal::{
+        Event, Graph, Logged, Reader, Record, RunFinished, Step, Steps, Summary, Tail, Timestamp,
+    },
     process::is_alive,
 };
 
@@ -41,6 +45,14 @@ pub(crate) enum Request {
     Cancel,
 }
 
+/// The files of a run that grow or change while it goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Trace,
+    Activity,
+    Progress,
+}
+
 trait Backend: Send + Sync {
     /// The directory of bundles, if there is one.
     fn dir(&self) -> Option<PathBuf>;
@@ -50,8 +62,8 @@ trait Backend: Send + Sync {
     /// `None` if another writer has the run.
     fn hold(&self, run_id: &str) -> io::Result<Option<Arc<dyn Hold>>>;
     fn is_held(&self, run_id: &str) -> bool;
-    fn read(&self, run_id: &str) -> io::Result<Box<dyn BufRead + Send>>;
-    fn read_activity(&self, run_id: &str) -> io::Result<Vec<Logged>>;
+    /// From the byte `from` on. Only the trace must exist.
+    fn read(&self, run_id: &str, part: Part, from: u64) -> io::Result<Box<dyn BufRead + Send>>;
     fn remove(&self, run_id: &str) -> io::Result<()>;
     fn request(&self, run_id: &str, request: Request) -> io::Result<()>;
     /// The summary that the last holder left, if the journal has not changed since.
@@ -70,6 +82,8 @@ pub(crate) trait Hold: Send + Sync {
     fn take(&self, request: Request) -> bool;
     fn cache(&self, summary: &Summary);
     fn log_activity(&self, line: &[u8]) -> io::Result<()>;
+    /// Replaces or removes the steps' progress. A failure costs only a bar.
+    fn post_progress(&self, json: Option<&[u8]>);
 }
 
 impl Runs {
@@ -182,7 +196,10 @@ impl Runs {
     /// # Errors
     /// If they cannot be read.
     pub fn activity(&self, run_id: &str) -> Result<Vec<Logged>, Error> {
-        self.0.read_activity(run_id).map_err(self.cannot("read the activity beside", run_id))
+        self.0
+            .read(run_id, Part::Activity, 0)
+            .and_then(Logged::read)
+            .map_err(self.cannot("read the activity beside", run_id))
     }
 
     /// Hands each of a run's records to `visit`, in order.
@@ -219,6 +236,26 @@ impl Runs {
     /// `on cancelled` edges, which need [`Engine::cancel`](crate::Engine::cancel).
     pub async fn cancel(&self, run_id: &str) -> Result<Summary, Error> {
         self.cancel_unless(run_id, None).await
+    }
+
+    /// Removes a run that has its result, if `wanted` agrees, and tells whether it did. The run is
+    /// held meanwhile, so none is removed that another process has or is about to reopen.
+    ///
+    /// # Errors
+    /// If there is no such run, its journal is damaged, or its files cannot be removed.
+    pub fn prune(&self, run_id: &str, wanted: impl Fn(&Summary) -> bool) -> Result<bool, Error> {
+        let goes = |run: &Summary| run.finished && wanted(run);
+        // Holding a run that stays would turn away whoever came to resume it.
+        if !goes(&self.summary(run_id)?) {
+            return Ok(false);
+        }
+        let Some(_hold) = self.try_hold(run_id)? else { return Ok(false) };
+        let mut summary = Summary::new(run_id);
+        self.read(run_id, |record| summary.apply(&record))?;
+        if !goes(&summary) {
+            return Ok(false);
+        }
+        self.remove(run_id).map(|()| true)
     }
 
     /// As [`cancel`](Self::cancel), but a run that no process holds is ended without its
@@ -322,7 +359,8 @@ impl Runs {
     }
 
     fn reader(&self, run_id: &str) -> Result<Reader, Error> {
-        Ok(Reader::new(run_id, self.0.read(run_id).map_err(self.cannot("read", run_id))?))
+        let source = self.0.read(run_id, Part::Trace, 0).map_err(self.cannot("read", run_id))?;
+        Ok(Reader::after(Tail::default(), run_id, source))
     }
 
     fn cannot(&self, verb: &str, run_id: &str) -> impl FnOnce(io::Error) -> Error {
