@@ -9,7 +9,7 @@ use clap::{
 };
 use typed_workflow_core::{agent::Allow, machine::Definition};
 
-use crate::escape::indented;
+use crate::{commands::provenance::SOURCE, diagram::Format, escape::indented};
 
 pub const AGENT_VARIABLE: &str = "WORKFLOW_AGENT";
 
@@ -28,6 +28,7 @@ pub enum Command {
     Cancel { run: String, skip_clean_up: bool },
     Runs,
     Show { run: String },
+    Graph { run: Option<String>, format: Format },
 }
 
 pub struct Flags {
@@ -47,6 +48,7 @@ pub struct Flags {
     pub no_sync: bool,
     pub json: bool,
     pub quiet: bool,
+    pub source: Option<PathBuf>,
 }
 
 pub fn parse(workflow: &'static Definition, args: &[OsString]) -> Result<Args, clap::Error> {
@@ -56,6 +58,7 @@ pub fn parse(workflow: &'static Definition, args: &[OsString]) -> Result<Args, c
     let command = match name.as_str() {
         "run" => Command::Run { text: text("TEXT"), input: text("input") },
         "runs" => Command::Runs,
+        "graph" => Command::Graph { run: text("RUN"), format: Format::chosen(&matches) },
         name => {
             let run = text("RUN").expect("the other commands require a run");
             match name {
@@ -76,7 +79,7 @@ pub fn parse(workflow: &'static Definition, args: &[OsString]) -> Result<Args, c
     Ok(Args { invoked_as, command, flags: flags(matches) })
 }
 
-fn flags(mut matches: ArgMatches) -> Flags {
+pub fn flags(mut matches: ArgMatches) -> Flags {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let default_runs_dir = variable("WORKFLOW_RUNS_DIR").map(PathBuf::from);
     Flags {
@@ -95,13 +98,12 @@ fn flags(mut matches: ArgMatches) -> Flags {
         no_sync: matches.get_flag("no-sync"),
         json: matches.get_flag("json"),
         quiet: matches.get_flag("quiet"),
+        source: matches.try_remove_one(SOURCE).ok().flatten(),
     }
 }
 
 fn grammar(workflow: &'static Definition) -> clap::Command {
-    let command = |name, about| clap::Command::new(name).about(about);
-    let run = || Arg::new("RUN").required(true).help("A run id, a unique part of one, or `last`");
-    let words = |name, help| Arg::new(name).allow_negative_numbers(true).help(help);
+    let source = option(SOURCE, "FILE", "What `workflow` built this binary from");
     let input = format!("Input:\n{}", indented(workflow.input.expected(), "  "));
     let about = Some(workflow.about.trim()).filter(|about| !about.is_empty());
     clap::Command::new(workflow.name)
@@ -110,31 +112,56 @@ fn grammar(workflow: &'static Definition) -> clap::Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .args(shared_flags().map(|flag| flag.global(true)))
-        .subcommands([
-            command("run", "Start a run").after_help(input).args([
-                words("TEXT", "Fills the input's first field"),
-                option("input", "JSON|@FILE", "The input, as JSON or from a file"),
-            ]),
-            command("resume", "Go on with a paused or interrupted run").args([
-                run(),
-                switch("retry", "Also run a step again that failed, or was cut off after it began"),
-            ]),
-            command("answer", "Answer a run's question and go on with the run").args([
-                run(),
-                words("ANSWER", "One of the choices, or JSON or text").required(true),
-                words("REASON", "The reason for a choice"),
-            ]),
-            command("pause", "Stop a run once its current step has finished").arg(run()),
-            command("cancel", "Stop a run now, for good").args([
-                run(),
-                switch("skip-clean-up", "End a stopped run without its `on cancelled` steps"),
-            ]),
-            command("runs", "List all runs, newest first"),
-            command("show", "Show a run and its steps").arg(run()),
-        ])
+        .arg(source.value_parser(value_parser!(PathBuf)).global(true).hide(true))
+        .subcommand(command("run", "Start a run").after_help(input).args(input_args()))
+        .subcommands(commands_on_runs())
+        .subcommand(
+            command("graph", "Draw the workflow, or the graph that a run recorded")
+                .args([run().required(false), Format::flag()]),
+        )
 }
 
-fn shared_flags() -> [Arg; 14] {
+pub fn input_args() -> [Arg; 2] {
+    [
+        words("TEXT", "Fills the input's first field"),
+        option("input", "JSON|@FILE", "The input, as JSON or from a file"),
+    ]
+}
+
+pub fn commands_on_runs() -> [clap::Command; 6] {
+    [
+        command("resume", "Go on with a paused or interrupted run").args([
+            run(),
+            switch("retry", "Also run a step again that failed, or was cut off after it began"),
+        ]),
+        command("answer", "Answer a run's question and go on with the run").args([
+            run(),
+            words("ANSWER", "One of the choices, or JSON or text").required(true),
+            words("REASON", "The reason for a choice"),
+        ]),
+        command("pause", "Stop a run once its current step has finished").arg(run()),
+        command("cancel", "Stop a run now, for good").args([
+            run(),
+            switch("skip-clean-up", "End a stopped run without its `on cancelled` steps"),
+        ]),
+        command("runs", "List all runs, newest first"),
+        command("show", "Show a run and its steps").arg(run()),
+    ]
+}
+
+pub fn command(name: &'static str, about: &'static str) -> clap::Command {
+    clap::Command::new(name).about(about)
+}
+
+fn run() -> Arg {
+    Arg::new("RUN").required(true).help("A run id, a unique part of one, or `last`")
+}
+
+fn words(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).allow_negative_numbers(true).help(help)
+}
+
+pub fn shared_flags() -> [Arg; 14] {
     let path = |name, value, help| option(name, value, help).value_parser(value_parser!(PathBuf));
     let text = |name, value, help| {
         option(name, value, help).value_parser(NonEmptyStringValueParser::new())
@@ -174,10 +201,10 @@ fn tokens(text: &str) -> Result<u64, &'static str> {
     text.parse().ok().filter(|tokens| *tokens > 0).ok_or("give a whole number above 0")
 }
 
-fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+pub fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).value_name(value).help(help)
 }
 
-fn switch(name: &'static str, help: &'static str) -> Arg {
+pub fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
 }

@@ -93,12 +93,16 @@ async fn overtaken(run: &Summary, question: &Question, runs: &Runs) -> Reply {
     }
 }
 
-/// What follows a choice on the line is its reason.
 fn answer(line: &str, choices: &[String]) -> Answer {
-    let with_reason = line.split_once(char::is_whitespace).and_then(|(word, reason)| {
+    with_reason(line, choices)
+        .map_or_else(|| Answer::text(line), |[choice, reason]| Answer::choice(choice, reason))
+}
+
+/// What follows a choice on the line is its reason.
+pub fn with_reason<'a>(line: &'a str, choices: &'a [String]) -> Option<[&'a str; 2]> {
+    line.split_once(char::is_whitespace).and_then(|(word, reason)| {
         let word = word.trim_end_matches([':', ',']);
         let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(word))?;
-        Some(Answer::choice(choice, reason.trim_start()))
-    });
-    with_reason.unwrap_or_else(|| Answer::text(line))
+        Some([choice, reason.trim_start()])
+    })
 }

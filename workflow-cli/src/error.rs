@@ -65,6 +65,10 @@ pub enum Error {
     #[error("cannot start: {0}")]
     Start(io::Error),
 
+    #[cfg(feature = "command")]
+    #[error("cannot use the terminal: {0}")]
+    Terminal(io::Error),
+
     #[error("cannot write the result to stdout: {0}")]
     Stdout(io::Error),
 }

@@ -3,7 +3,11 @@
 mod agents;
 mod args;
 mod ask;
+#[cfg(feature = "command")]
+#[doc(hidden)]
+pub mod command;
 mod commands;
+mod diagram;
 mod error;
 mod escape;
 mod exit;
@@ -13,6 +17,8 @@ mod progress;
 mod report;
 mod signals;
 mod typed;
+#[cfg(feature = "command")]
+mod viewer;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -20,7 +26,8 @@ use typed_workflow_core::{Needs, Result, Workflow, agent::Agent};
 
 use crate::{agents::Agents, typed::Program};
 
-/// Runs the command line of `W`: `run`, `resume`, `answer`, `pause`, `cancel`, `runs` and `show`.
+/// Runs the command line of `W`: `run`, `resume`, `answer`, `pause`, `cancel`, `runs`, `show` and
+/// `graph`.
 ///
 /// Call it from a plain `fn main`. It starts its own tokio runtime, handles signals, and moves the
 /// process to the run's directory.
@@ -83,12 +90,15 @@ impl<'a> CommandLine<'a> {
                     error.exit_code()
                 })
             }
-            Err(message) => {
-                // A closed pipe is no reason to fail.
-                let _ = message.print();
-                if message.use_stderr() { exit::REFUSED } else { exit::DONE }
-            }
+            Err(message) => explain(&message),
         };
         code.into()
     }
+}
+
+/// Prints help or a mistake in the arguments, and gives the exit code.
+fn explain(message: &clap::Error) -> u8 {
+    // A closed pipe is no reason to fail.
+    let _ = message.print();
+    if message.use_stderr() { exit::REFUSED } else { exit::DONE }
 }

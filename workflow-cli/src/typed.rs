@@ -5,7 +5,9 @@ use std::{marker::PhantomData, pin::Pin};
 use serde_json::Value;
 use typed_workflow_core::{
     Answer, Control, Engine, Error, Json, Needs, Presentation, Result, Script, ScriptError,
-    Workflow, journal::Summary, machine::Definition,
+    Workflow,
+    journal::{Graph, Summary},
+    machine::Definition,
 };
 
 type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
@@ -16,6 +18,7 @@ type Bind<'a> = Box<dyn FnOnce(Engine) -> Pending<'a, Result<Box<dyn Runner>>> +
 /// A workflow whose deps are not built yet.
 pub struct Program<'a> {
     pub definition: &'static Definition,
+    pub graph: fn() -> Graph,
     pub script: fn(Engine, Value) -> Result<Engine, ScriptError>,
     pub bind: Bind<'a>,
 }
@@ -26,6 +29,7 @@ impl<'a> Program<'a> {
     ) -> Self {
         Self {
             definition: W::definition(),
+            graph: Graph::of::<W>,
             script: |engine, script| Ok(engine.script(Script::<W>::from_json(script)?)),
             bind: Box::new(|engine| {
                 Box::pin(async move {

@@ -4,8 +4,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::{
+    pty::Terminal,
     sandbox::{Sandbox, column, eventually, run},
-    terminal::Terminal,
 };
 
 const ASKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases/asker");

@@ -2,12 +2,16 @@
 
 mod agents;
 mod answers;
+mod command;
 mod examples;
+mod graphs;
 mod input;
 mod listing;
+mod pty;
 mod results;
 mod resuming;
 mod roles;
 mod sandbox;
 mod stopping;
 mod terminal;
+mod viewer;

@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::sandbox::{Process, Sandbox, eventually, run};
+use crate::sandbox::{Process, SUBJECT, Sandbox, eventually, run};
 
 #[test]
 fn a_run_keeps_its_script_directory_and_sync_until_it_is_told_otherwise() {
@@ -21,7 +21,7 @@ fn a_run_keeps_its_script_directory_and_sync_until_it_is_told_otherwise() {
 
     let mut answer = sandbox.command(&["answer", "last", "send_back"]);
     run(answer.current_dir("/").env("WORKFLOW_AGENT", "pi")).exits(3).says("| B");
-    let labels = json!({ "script": sandbox.path("script.json") });
+    let labels = json!({ "binary": SUBJECT, "script": sandbox.path("script.json") });
     let kept = ["cwd", "sync", "labels"].map(|key| settings()[key].take());
     assert_eq!(kept, [json!(sandbox.path("work")), json!(false), labels]);
 

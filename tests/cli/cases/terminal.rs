@@ -1,88 +1,12 @@
 //! The live display and `ask`, on a pseudo-terminal whose screen is emulated.
 
-use std::{
-    fs::File,
-    io::{Read, Write},
-    sync::{Arc, Mutex},
-    thread,
-};
-
-use rustix::{
-    fs::{Mode, OFlags},
-    io::{FdFlags, fcntl_setfd},
-    process::Signal,
-    pty::{self, OpenptFlags},
-    termios::{Winsize, tcsetwinsize},
-};
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::sandbox::{Process, Sandbox, column, eventually};
-
-const ROWS: u16 = 60;
-
-pub struct Terminal {
-    keyboard: File,
-    emulator: Arc<Mutex<vt100::Parser>>,
-}
-
-impl Terminal {
-    pub fn start(sandbox: &Sandbox, columns: u16, args: &[&str]) -> (Self, Process) {
-        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        fcntl_setfd(&master, FdFlags::CLOEXEC).unwrap();
-        pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let name = pty::ptsname(&master, Vec::new()).unwrap();
-        let tty = rustix::fs::open(name, flags, Mode::empty()).unwrap();
-        tcsetwinsize(&tty, Winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })
-            .unwrap();
-        let [stdin, stdout, stderr] = [(); 3].map(|()| tty.try_clone().unwrap());
-        let mut command = sandbox.command(args);
-        command.env("TERM", "xterm").stdin(stdin).stdout(stdout).stderr(stderr);
-
-        let emulator = Arc::new(Mutex::new(vt100::Parser::new(ROWS, columns, 0)));
-        let (mut output, screen) = (File::from(master.try_clone().unwrap()), emulator.clone());
-        thread::spawn(move || {
-            let mut bytes = [0; 4096];
-            while let Ok(count @ 1..) = output.read(&mut bytes) {
-                screen.lock().unwrap().process(&bytes[..count]);
-            }
-        });
-        (Self { keyboard: master.into(), emulator }, Process::start(&mut command))
-    }
-
-    pub fn screen(&self) -> String {
-        self.emulator.lock().unwrap().screen().contents()
-    }
-
-    #[track_caller]
-    pub fn shows(&self, text: &str) -> String {
-        let mut screen = String::new();
-        eventually(&format!("the screen shows `{text}`"), || {
-            screen = self.screen();
-            screen.contains(text)
-        });
-        screen
-    }
-
-    #[track_caller]
-    fn prompts_after(&self, text: &str) {
-        eventually(&format!("a prompt follows `{text}`"), || {
-            self.screen().split_once(text).is_some_and(|(_, rest)| rest.ends_with("\n> "))
-        });
-    }
-
-    pub fn types(&self, keys: &str) {
-        (&self.keyboard).write_all(keys.as_bytes()).unwrap();
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        if thread::panicking() {
-            eprintln!("the screen:\n{}", self.screen());
-        }
-    }
-}
+use crate::{
+    pty::Terminal,
+    sandbox::{Process, Sandbox, column, eventually},
+};
 
 #[test]
 fn the_live_step_shows_below_the_finished_ones_and_leaves_no_trace() {
@@ -163,4 +87,19 @@ fn another_process_can_cancel_a_run_at_its_prompt() {
     terminal.prompts_after("Who is it for?");
     sandbox.run(&["cancel", "last"]).exits(0);
     process.wait().exits(130);
+}
+
+#[test]
+fn steps_that_run_at_once_each_have_a_live_line() {
+    let sandbox = Sandbox::new("checks");
+    let (terminal, process) = Terminal::start(&sandbox, 80, &["run"]);
+    terminal.shows("lint · linting");
+    assert!(!terminal.shows("test · testing").contains("checks ·"));
+    sandbox.write("open", "");
+    terminal.shows("and 5 more");
+    sandbox.write("wider", "");
+    process.wait().exits(0);
+    let screen = terminal.shows("completed: run");
+    assert_eq!(screen.matches("\n✓ ").count(), 16, "{screen}");
+    assert!(!screen.contains('·') && !screen.contains("more"), "{screen}");
 }

@@ -4,6 +4,7 @@ mod acp;
 mod conformance;
 mod faulty_acp;
 mod faulty_pi;
+mod installed;
 mod limits;
 mod pi;
 mod rig;

@@ -1,9 +1,10 @@
-//! `runs` and `show`, which read any workflow's runs.
+//! `runs`, `show` and `graph`, which read any workflow's runs.
 
-use typed_workflow_core as core;
+use typed_workflow_core::{self as core, journal::Graph};
 
 use super::Context;
 use crate::{
+    diagram::{self, Format},
     error::Error,
     escape, exit,
     report::{self, Listed},
@@ -37,4 +38,12 @@ pub fn show(context: &Context, pattern: &str) -> Result<u8, Error> {
         report::details(&run, &steps, &context.advice(&run))
     })?;
     Ok(exit::DONE)
+}
+
+pub fn graph(context: &Context, pattern: &str, format: Format) -> Result<u8, Error> {
+    draw(context.runs.follow(&context.find(pattern)?)?.graph(), format)
+}
+
+pub fn draw(graph: &Graph, format: Format) -> Result<u8, Error> {
+    report::to_stdout(&diagram::draw(graph, format)).map(|()| exit::DONE)
 }

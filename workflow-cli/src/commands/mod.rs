@@ -1,10 +1,11 @@
 //! The commands. Each gives the process's exit code.
 
 mod drive;
-mod inspect;
+pub mod inspect;
+pub mod provenance;
 mod roles;
 mod setup;
-mod stop;
+pub mod stop;
 
 use std::path::{Path, PathBuf};
 
@@ -23,10 +24,10 @@ use crate::{
 };
 
 /// What every command works with. None of it needs a workflow's type.
-struct Context {
-    runs: Runs,
+pub struct Context {
+    pub runs: Runs,
     /// Made absolute, so that it holds wherever the process moves.
-    runs_dir: PathBuf,
+    pub runs_dir: PathBuf,
     /// The workflow of this binary, to which `last` refers.
     workflow: Option<&'static Definition>,
     invoked_as: String,
@@ -61,11 +62,13 @@ pub fn execute(args: Args, program: Program<'_>, agents: &Agents) -> Result<u8, 
         }
         Command::Runs => inspect::runs(context),
         Command::Show { run } => inspect::show(context, &run),
+        Command::Graph { run: Some(run), format } => inspect::graph(context, &run, format),
+        Command::Graph { run: None, format } => inspect::draw(&(setup.program.graph)(), format),
     }
 }
 
 impl Context {
-    fn new(
+    pub fn new(
         workflow: Option<&'static Definition>,
         invoked_as: String,
         flags: Flags,
@@ -75,21 +78,22 @@ impl Context {
         Ok(Self { runs: Runs::on_disk(&runs_dir), runs_dir, workflow, invoked_as, flags })
     }
 
-    fn find(&self, pattern: &str) -> Result<String, Error> {
+    pub fn find(&self, pattern: &str) -> Result<String, Error> {
         Ok(self.runs.find(pattern, self.workflow.map(|workflow| workflow.name))?)
     }
 
-    fn summary(&self, pattern: &str) -> Result<Summary, Error> {
+    pub fn summary(&self, pattern: &str) -> Result<Summary, Error> {
         Ok(self.runs.summary(&self.find(pattern)?)?)
     }
 
-    /// How to go on with a run. Only the run's own workflow can, so for any other this is empty.
+    /// How to go on with a run. It is empty for a run of another workflow than this binary's.
     fn advice(&self, run: &Summary) -> String {
-        let own = self.workflow.filter(|workflow| workflow.name == run.workflow_name);
-        own.map_or_else(String::new, |workflow| {
-            let runs_dir = self.flags.runs_dir.is_some().then_some(self.runs_dir.as_path());
-            Advisor { workflow, runs: &self.runs, program: &self.invoked_as, runs_dir }.advise(run)
-        })
+        let (workflow, runs) = (self.workflow, &self.runs);
+        if workflow.is_some_and(|workflow| workflow.name != run.workflow_name) {
+            return String::new();
+        }
+        let runs_dir = self.flags.runs_dir.is_some().then_some(self.runs_dir.as_path());
+        Advisor { workflow, runs, program: &self.invoked_as, runs_dir }.advise(run)
     }
 }
 
@@ -120,7 +124,7 @@ fn answering(run: &Summary, answer: Answer) -> Order {
     Order::Answer(run.run_id.clone(), answer.to(attempt_id))
 }
 
-fn block_on(command: impl Future<Output = Result<u8, Error>>) -> Result<u8, Error> {
+pub fn block_on(command: impl Future<Output = Result<u8, Error>>) -> Result<u8, Error> {
     if Handle::try_current().is_ok() {
         return Err(Error::NestedRuntime);
     }

@@ -4,7 +4,7 @@ use std::{env, path::Path};
 
 use typed_workflow_core::{self as core, Engine, journal::Settings};
 
-use super::{Context, roles};
+use super::{Context, provenance, roles};
 use crate::{
     agents::Agents,
     args::AGENT_VARIABLE,
@@ -29,6 +29,7 @@ impl Setup<'_, '_> {
     pub fn engine(&self, saved: Option<&Settings>) -> Result<Engine, Error> {
         let flags = &self.context.flags;
         let engine = self.with_agent(Engine::new(self.context.runs.clone()), saved)?;
+        let engine = provenance::attach(engine, flags.source.as_deref(), saved);
         let engine = roles::attach(engine, flags, saved)?;
         // What is not given stays as the run has saved it.
         let engine = flags.allow.into_iter().fold(engine, Engine::allow);

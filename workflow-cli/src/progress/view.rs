@@ -1,4 +1,4 @@
-//! Turns a run's updates into lines. A terminal also gets one live line below them.
+//! Turns a run's updates into lines. A terminal also gets live lines below them.
 
 use std::{
     io::{self, IsTerminal},
@@ -10,24 +10,28 @@ use console::{Style, Term};
 use typed_workflow_core::{
     Change, Outcome, Update, Usage,
     agent::Activity,
-    journal::{AnsweredBy, Attempt, Event, Record, StepFinished, Timestamp},
+    journal::{AnsweredBy, Attempt, Event, Progress, Record, StepFinished, Timestamp},
 };
 
 use crate::{escape, report};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const ERASE_LINE: &str = "\r\x1b[2K";
+const LINE_UP: &str = "\x1b[A";
+const MAX_LIVE_LINES: usize = 8;
+const BAR_COLUMNS: usize = 20;
 const PLAIN_COLUMNS: usize = 200;
 
 pub struct View {
     mode: Mode,
     columns: usize,
+    rows: usize,
     lines: String,
     /// The steps that have begun and not ended, a call before its child.
     open: Vec<OpenStep>,
     /// What the run is doing when no step is open, and since when.
     between: Option<(&'static str, Instant)>,
-    live_line_is_up: bool,
+    live_lines_up: usize,
     /// A prompt has the last line.
     pub still: bool,
 }
@@ -45,6 +49,17 @@ struct OpenStep {
     status: String,
     activity: String,
     usage: Usage,
+    progress: Option<Progress>,
+    delegates: bool,
+}
+
+impl OpenStep {
+    fn describe(&self) -> String {
+        let bar = self.progress.map(|it| report::bar(it, BAR_COLUMNS)).unwrap_or_default();
+        let spent = report::spent(Timestamp::now().since(self.began), &self.usage);
+        let parts = [&*self.attempt.node_id, &self.status, &bar, &spent, &self.activity];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
 }
 
 impl View {
@@ -61,7 +76,8 @@ impl View {
             lines,
             open,
             between: None,
-            live_line_is_up: false,
+            rows: 0,
+            live_lines_up: 0,
             still: false,
         };
         view.measure();
@@ -95,10 +111,10 @@ impl View {
     /// What to write to bring stderr up to date.
     pub fn frame(&mut self) -> String {
         self.measure();
-        let live = self.live_line();
-        let erase = mem::replace(&mut self.live_line_is_up, live.is_some());
-        let erase = if erase { ERASE_LINE } else { "" };
-        format!("{erase}{}{}", mem::take(&mut self.lines), live.unwrap_or_default())
+        let live = self.live_lines();
+        let erase =
+            vec![ERASE_LINE; mem::replace(&mut self.live_lines_up, live.len())].join(LINE_UP);
+        format!("{erase}{}{}", mem::take(&mut self.lines), live.join("\n"))
     }
 
     pub fn apply(&mut self, update: &Update) {
@@ -106,7 +122,8 @@ impl View {
             Change::Warning(warning) => self.print(&report::labelled("warning", warning)),
             _ if self.mode == Mode::Quiet => {}
             Change::Recorded(record) => self.record(&update.run_id, record),
-            Change::Activity(activity) => self.activity(activity),
+            Change::Activity(activity) => self.activity(update.attempt.as_ref(), activity),
+            Change::Progress(progress) => self.progress(update.attempt.as_ref(), *progress),
             Change::Presenting => self.between = Some(("presenting", Instant::now())),
             _ => {}
         }
@@ -133,13 +150,21 @@ impl View {
     }
 
     fn step_event(&mut self, attempt: &Attempt, event: &Event, at: Timestamp) {
-        let index = self.open.iter().rposition(|step| step.attempt == *attempt);
+        let index = self.index_of(Some(attempt));
         let node = &attempt.node_id;
         match (event, index) {
             (Event::StepStarted(started), _) => {
-                let (status, activity, usage) = Default::default();
+                let (status, activity, usage, progress, delegates) = Default::default();
                 let attempt = attempt.clone();
-                self.open.push(OpenStep { attempt, began: at, status, activity, usage });
+                self.open.push(OpenStep {
+                    attempt,
+                    began: at,
+                    status,
+                    activity,
+                    usage,
+                    progress,
+                    delegates,
+                });
                 self.passing(node, if started.again { "started again" } else { "started" });
             }
             (Event::StepStatus(note), Some(index)) => {
@@ -150,6 +175,9 @@ impl View {
                 let until = format!("waiting until {}", sleep.until);
                 self.passing(node, &until);
                 self.open[index].activity = until;
+            }
+            (Event::CallEntered(_) | Event::StepSpread(_), Some(index)) => {
+                self.open[index].delegates = true
             }
             (Event::StepUsage(usage), Some(index)) => self.open[index].usage += *usage,
             (Event::SubmissionRejected(rejected), _) => {
@@ -188,8 +216,23 @@ impl View {
         self.row(&head, error.as_deref().or(output).unwrap_or_default());
     }
 
-    fn activity(&mut self, activity: &Activity) {
-        let Some(node) = self.open.last().map(|step| step.attempt.node_id.clone()) else { return };
+    fn index_of(&self, attempt: Option<&Attempt>) -> Option<usize> {
+        self.open.iter().rposition(|step| Some(&step.attempt) == attempt)
+    }
+
+    /// A pipe gets a line for each tenth of the way.
+    fn progress(&mut self, attempt: Option<&Attempt>, progress: Progress) {
+        let Some(index) = self.index_of(attempt) else { return };
+        let tenths = |progress: Progress| progress.fraction().map(|done| (done * 10.0) as u8);
+        if self.open[index].progress.replace(progress).map(tenths) < Some(tenths(progress)) {
+            let node = self.open[index].attempt.node_id.clone();
+            self.passing(&node, &report::bar(progress, BAR_COLUMNS));
+        }
+    }
+
+    fn activity(&mut self, attempt: Option<&Attempt>, activity: &Activity) {
+        let Some(index) = self.index_of(attempt) else { return };
+        let node = self.open[index].attempt.node_id.clone();
         let doing = match activity {
             Activity::Thinking => "thinking".into(),
             Activity::Message(text) => text.trim().lines().next().unwrap_or_default().into(),
@@ -201,9 +244,7 @@ impl View {
             Activity::Notice(text) => return self.lasting(&node, text),
             _ => return,
         };
-        if let Some(step) = self.open.last_mut() {
-            step.activity = escape::clipped(&doing, PLAIN_COLUMNS);
-        }
+        self.open[index].activity = escape::clipped(&doing, PLAIN_COLUMNS);
     }
 
     /// News that a terminal shows only in the live line.
@@ -229,20 +270,25 @@ impl View {
         self.lines.push('\n');
     }
 
-    fn live_line(&self) -> Option<String> {
-        let (between, since) = self.between.filter(|_| self.is_live())?;
-        let parts = match self.open.last() {
-            Some(step) => {
-                let spent = report::spent(Timestamp::now().since(step.began), &step.usage);
-                [&*step.attempt.node_id, &step.status, &spent, &step.activity].map(String::from)
-            }
-            None => [between.into(), String::new(), String::new(), String::new()],
+    /// One for each step that is at work itself, and not through a child, members or items.
+    fn live_lines(&self) -> Vec<String> {
+        let Some((between, since)) = self.between.filter(|_| self.is_live()) else {
+            return Vec::new();
         };
-        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        let working: Vec<_> = self.open.iter().filter(|step| !step.delegates).collect();
+        let room = MAX_LIVE_LINES.min(self.rows / 2).max(1);
+        let shown = if working.len() > room { (room - 1).max(1) } else { room };
+        let mut texts: Vec<_> = working.iter().take(shown).map(|step| step.describe()).collect();
+        match working.len() {
+            0 => texts.push(self.open.last().map_or(between.into(), OpenStep::describe)),
+            count if count > shown => texts.push(format!("and {} more", count - shown)),
+            _ => {}
+        }
         let spinner = SPINNER[(since.elapsed().as_millis() / 100) as usize % SPINNER.len()];
+        let spinner = self.paint(&spinner.to_string(), &Style::new().cyan());
         // A line that wraps cannot be erased, and the terminal may add a `^C` to it.
-        let text = escape::clipped(&parts.join(" · "), self.columns.saturating_sub(5).max(1));
-        Some(format!("{} {text}", self.paint(&spinner.to_string(), &Style::new().cyan())))
+        let columns = self.columns.saturating_sub(5).max(1);
+        texts.iter().map(|text| format!("{spinner} {}", escape::clipped(text, columns))).collect()
     }
 
     fn paint(&self, text: &str, style: &Style) -> String {
@@ -254,7 +300,8 @@ impl View {
 
     fn measure(&mut self) {
         if self.mode == Mode::Terminal {
-            self.columns = Term::stderr().size().1.into();
+            let (rows, columns) = Term::stderr().size();
+            (self.rows, self.columns) = (rows.into(), columns.into());
         }
     }
 }

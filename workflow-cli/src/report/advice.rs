@@ -11,7 +11,8 @@ use typed_workflow_core::{
 use crate::escape;
 
 pub struct Advisor<'a> {
-    pub workflow: &'static Definition,
+    /// Without it, `resume` is left to say that a step needs `--retry`.
+    pub workflow: Option<&'static Definition>,
     pub runs: &'a Runs,
     pub program: &'a str,
     /// `None` for the default.
@@ -90,14 +91,19 @@ impl Advisor<'_> {
     }
 
     fn may_have_acted(&self, step: &str) -> bool {
-        node(self.workflow, step).is_some_and(|node| node.kind.has_effects() && !node.idempotent)
+        self.workflow
+            .and_then(|workflow| node(workflow, step))
+            .is_some_and(|node| node.kind.has_effects() && !node.idempotent)
     }
 }
 
 /// A question, the answers that it takes, and its deadline.
 pub fn question(question: &Question) -> String {
-    let mut text = escape::indented(question.prompt_text.trim(), "  | ");
-    text += &match &question.choices[..] {
+    escape::indented(question.prompt_text.trim(), "  | ") + &answers(question)
+}
+
+pub fn answers(question: &Question) -> String {
+    let mut text = match &question.choices[..] {
         [] => format!("Expected:\n{}", escape::indented(&question.expected, "  ")),
         choices => {
             format!("Choices: {} (a reason may follow)\n", escape::line(&choices.join(", ")))

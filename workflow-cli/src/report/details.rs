@@ -16,7 +16,7 @@ const OUTPUT_COLUMNS: usize = 400;
 pub fn details(run: &Summary, steps: &[Step], advice: &str) -> String {
     let mut fields = vec![("run", run.run_id.clone()), ("workflow", run.workflow_name.clone())];
     fields.extend(run.title.clone().map(|title| ("title", title)));
-    fields.push(("status", format!("{} ({})", run.status, totals(run))));
+    fields.push(("status", format!("{} ({})", run.status, totals(run, run.updated_at))));
     fields.extend(run.waiting_on.clone().map(|node| ("waiting on", node)));
     fields.push(("started", run.started_at.to_string()));
     fields.push(("directory", run.settings.cwd.display().to_string()));

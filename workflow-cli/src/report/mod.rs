@@ -10,10 +10,16 @@ use std::{
     time::Duration,
 };
 
+#[cfg(feature = "command")]
+pub use advice::answers;
 pub use advice::{Advisor, question};
 pub use details::details;
 use serde_json::Value;
-use typed_workflow_core::{Json, Presentation, Usage, agent::Permission, journal::Summary};
+use typed_workflow_core::{
+    Json, Presentation, Usage,
+    agent::Permission,
+    journal::{Progress, Summary, Timestamp},
+};
 
 use crate::{error::Error, escape};
 
@@ -62,7 +68,11 @@ pub fn ending(run: &Summary) -> String {
     let (id, status) = (escape::line(&run.run_id), run.status);
     let place = run.waiting_on.as_ref().map(|node| format!(" on `{}`", escape::line(node)));
     let cause = run.error.as_ref().map(|cause| error(cause)).unwrap_or_default();
-    format!("{status}{}: run {id} ({})\n{cause}", place.unwrap_or_default(), totals(run))
+    format!(
+        "{status}{}: run {id} ({})\n{cause}",
+        place.unwrap_or_default(),
+        totals(run, run.updated_at)
+    )
 }
 
 /// The table of `runs`, which is empty if there are none.
@@ -93,11 +103,7 @@ pub fn list(runs: impl Iterator<Item = Listed>) -> String {
 
 /// Time, and tokens and money where there were any.
 pub fn spent(time: Duration, usage: &Usage) -> String {
-    let mut text = match time.as_secs() {
-        0 => format!("{}ms", time.as_millis()),
-        1..60 => format!("{:.1}s", time.as_secs_f64()),
-        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
-    };
+    let mut text = self::time(time);
     if usage.total_tokens > 0 {
         text += &format!(", {} tokens", usage.total_tokens);
     }
@@ -107,17 +113,34 @@ pub fn spent(time: Duration, usage: &Usage) -> String {
     text
 }
 
-fn totals(run: &Summary) -> String {
-    let (steps, plural) = (run.visits, if run.visits == 1 { "" } else { "s" });
-    format!("{steps} step{plural}, {}", spent(run.updated_at.since(run.started_at), &run.usage))
+pub fn time(time: Duration) -> String {
+    match time.as_secs() {
+        0 => format!("{}ms", time.as_millis()),
+        1..60 => format!("{:.1}s", time.as_secs_f64()),
+        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    }
 }
 
-fn dollars(cost: f64) -> String {
+/// A step's progress as a bar and figures, or as a count if the total is not known.
+pub fn bar(progress: Progress, columns: usize) -> String {
+    let Progress { done, total, .. } = progress;
+    progress.fraction().map_or(format!("{done} done"), |fraction| {
+        let full = (fraction * columns as f64) as usize;
+        format!("{}{} {done}/{total}", "█".repeat(full), "░".repeat(columns - full))
+    })
+}
+
+pub fn totals(run: &Summary, until: Timestamp) -> String {
+    let (steps, plural) = (run.visits, if run.visits == 1 { "" } else { "s" });
+    format!("{steps} step{plural}, {}", spent(until.since(run.started_at), &run.usage))
+}
+
+pub fn dollars(cost: f64) -> String {
     if cost < 1.0 { format!("${cost:.4}") } else { format!("${cost:.2}") }
 }
 
 /// A string bare, null as nothing, and anything else as indented JSON.
-fn value(json: &Json, margin: &str) -> String {
+pub fn value(json: &Json, margin: &str) -> String {
     let text = match json.decode() {
         Ok(Value::Null | Value::String(_)) => json.to_text(),
         // A `Value` rounds integers of more than 64 bits, so it serves only if it lost nothing.

@@ -1,0 +1,115 @@
+//! The installed `workflow` command with the real Cargo, in a directory outside the checkout.
+
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+const ASKING: &str = r#"
+use typed_workflow::prelude::*;
+workflow! {
+    pub Asking {
+        ask confirm { prompt: "Go on?", choices: [yes] }
+        compute say { output: String, run: || "first draft".into() }
+        start -> confirm -> say -> end;
+    }
+}
+fn main() -> std::process::ExitCode {
+    typed_workflow::main::<Asking>()
+}
+"#;
+
+struct User {
+    home: PathBuf,
+    project: PathBuf,
+}
+
+impl User {
+    /// Gives all that the command printed.
+    #[track_caller]
+    fn run(&self, program: impl AsRef<Path>, args: &[&str], code: i32) -> String {
+        let mut command = Command::new(program.as_ref());
+        command.args(args).current_dir(&self.project).env_remove("WORKFLOW_AGENT");
+        for variable in ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "WORKFLOW_RUNS_DIR"] {
+            command.env(variable, self.home.join(variable));
+        }
+        let output = command.output().unwrap();
+        let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{args:?}: {printed}");
+        printed
+    }
+
+    #[track_caller]
+    fn sees(&self, args: &[&str], code: i32, text: &str) -> String {
+        let printed = self.run(self.home.join("bin/workflow"), args, code);
+        assert!(printed.contains(text), "{args:?} did not print `{text}`: {printed}");
+        printed
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::write(self.project.join(file), text).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "builds with Cargo: run .ci/e2e"]
+fn the_installed_command_builds_runs_and_rebuilds_workflows() {
+    let scratch = tempfile::tempdir().unwrap();
+    let user = User { home: scratch.path().into(), project: scratch.path().join("my project") };
+    fs::create_dir(&user.project).unwrap();
+    // Every build goes to the checkout's target directory, which has most of it already.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let (package, root) = (format!("{CHECKOUT}/workflow-cli"), user.home.to_str().unwrap());
+    let install = ["install", "--debug", "--locked", "--path", &package, "--root", root];
+    user.run("cargo", &[&install[..], &["--target-dir", target.to_str().unwrap()]].concat(), 0);
+
+    user.sees(&["init"], 0, ".workflows");
+    for dir in
+        [user.project.join(".workflows"), user.home.join("XDG_CACHE_HOME/typed-workflow/builds")]
+    {
+        fs::create_dir_all(&dir).unwrap();
+        symlink(target, dir.join("target")).unwrap();
+    }
+    user.sees(&["new", "hello"], 0, "hello.rs");
+    let first = user.sees(&["run", "hello"], 0, "Hello, world!");
+    assert!(first.contains("Compiling") && !first.contains("warning"), "{first}");
+    let second = user.sees(&["run", "--no-sync", "hello", "--", "-you"], 0, "Hello, -you!");
+    assert!(second.starts_with("started run"), "{second}");
+    user.sees(&["run", "hello", "--help"], 0, "Who to greet");
+    user.sees(&["graph", "hello", "--format", "mermaid"], 0, "today<br>shell");
+    let tree = user.run("cargo", &["tree", "--manifest-path", ".workflows/Cargo.toml"], 0);
+    assert!(tree.contains("typed-workflow-cli") && !tree.contains("ratatui"), "{tree}");
+
+    // From here on the project has a workspace of its own.
+    user.write("Cargo.toml", "[workspace]\n");
+    let source = ".workflows/src/bin/asking.rs";
+    user.write("older.rs", &ASKING.replace("first draft", "moved in"));
+    user.write(source, &ASKING.replace("-> say", "-> sya"));
+    user.sees(&["run", "asking"], 2, "`sya`");
+    user.write(source, ASKING);
+    user.sees(&["run", "asking"], 3, "bin/workflow answer");
+    user.sees(&["run", source], 3, "Go on?");
+    fs::rename(user.project.join("older.rs"), user.project.join(source)).unwrap();
+    user.sees(&["answer", "last", "yes"], 0, "moved in");
+
+    user.run(
+        "cargo",
+        &["run", "--manifest-path", ".workflows/Cargo.toml", "--bin", "asking", "run"],
+        3,
+    );
+    user.write(source, &ASKING.replace("first draft", "begun by cargo"));
+    user.sees(&["answer", "last", "yes"], 0, "begun by cargo");
+
+    user.write("a loose.file.rs", ASKING);
+    user.sees(&["run", "a loose.file.rs"], 3, "Go on?");
+    user.write("a loose.file.rs", &ASKING.replace("first draft", "edited"));
+    user.sees(&["answer", "last", "yes"], 0, "edited");
+
+    user.sees(&["init", "--global"], 0, "XDG_CONFIG_HOME");
+    user.sees(&["new", "--global", "every_where"], 0, "every_where.rs");
+    user.sees(&["run", "every_where", "all"], 0, "Hello, all!");
+}
