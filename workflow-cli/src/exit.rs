@@ -7,8 +7,8 @@ pub const FAILED: u8 = 1;
 /// Bad usage or input. Nothing was changed.
 pub const REFUSED: u8 = 2;
 pub const UNFINISHED: u8 = 3;
-const TIMED_OUT: u8 = 124;
-const CANCELLED: u8 = 130;
+pub const TIMED_OUT: u8 = 124;
+pub const CANCELLED: u8 = 130;
 
 pub fn of(status: Status) -> u8 {
     match status {

@@ -57,14 +57,17 @@ fn list_prefers_the_projects_workflow_from_any_folder_below_it() {
     for args in ["init", "init --global", "new both", "new both --global", "new mine --global"] {
         sandbox.workflow(&args.split(' ').collect::<Vec<_>>()).exits(0);
     }
+    sandbox.workflow(&["new", "twice"]).exits(0);
+    let shadowed = sandbox.workflow(&["new", "twice", "--global"]).exits(0);
+    assert!((shadowed.stdout + &shadowed.stderr).contains("the project's own"));
     let source =
         "\u{FEFF}workflow! {\r\n  /// Wipes\u{1b}[2J\r\n  /// it.\r\n  ///\r\n  /// More.\r\n";
     sandbox.write(".workflows/src/bin/deep/main.rs", source);
     sandbox.write(".workflows/src/bin/notes.txt", "");
     let below = |args| run(sandbox.workflow_command(args).current_dir(sandbox.path("bin")));
     let listed = below(&["list", "--json"]).exits(0).json();
-    assert_eq!(column(&listed, "name"), json!(["both", "deep", "mine"]));
-    assert_eq!(column(&listed, "scope"), json!(["project", "project", "global"]));
+    assert_eq!(column(&listed, "name"), json!(["both", "deep", "mine", "twice"]));
+    assert_eq!(column(&listed, "scope"), json!(["project", "project", "global", "project"]));
     below(&["list"]).prints("deep  project  Wipes\\u{1b}[2J it.\n");
     below(&["run", "bath"]).exits(2).says("both, deep, mine");
     below(&["run", "both"]).exits(2).says("cannot run cargo");

@@ -158,9 +158,12 @@ fn a_run_whose_process_dies_turns_interrupted_and_can_be_cancelled() {
     terminal.shows("► running");
     process.signal(Signal::KILL);
     terminal.shows("‖ interrupted");
+    terminal.types("r");
+    terminal.shows("--retry");
+    eventually("the resume has stopped", || sandbox.last()["status"] != "running");
     terminal.types("cnc");
     terminal.shows("for good?");
-    assert_eq!(sandbox.last()["status"], "interrupted");
+    assert_ne!(sandbox.last()["status"], "cancelled");
     terminal.types("y");
     terminal.shows("⊘ cancelled");
 }
@@ -178,6 +181,17 @@ fn a_question_is_answered_and_a_wrong_answer_is_explained() {
     terminal.shows("Plan B");
     assert_eq!(sandbox.last()["steps"][2]["output"]["reason"], "too\nlong");
     eventually("the run is parked", || sandbox.last()["status"] == "waiting");
+}
+
+#[test]
+fn a_late_answer_is_said_not_to_count() {
+    let sandbox = Sandbox::new("hurry");
+    sandbox.run(&["run"]).exits(3);
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    let (terminal, _viewer) = view(&sandbox, (200, 30), &["last"]);
+    terminal.shows("a answer");
+    terminal.types("ayes\r");
+    terminal.shows("does not count");
 }
 
 #[test]

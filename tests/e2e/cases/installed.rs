@@ -96,6 +96,18 @@ fn the_installed_command_builds_runs_and_rebuilds_workflows() {
     fs::rename(user.project.join("older.rs"), user.project.join(source)).unwrap();
     user.sees(&["answer", "last", "yes"], 0, "moved in");
 
+    user.write(".workflows/src/bin/swapped.rs", ASKING);
+    fs::create_dir(user.project.join("spare")).unwrap();
+    user.write("spare/swapped.rs", &ASKING.replace("Go on?", "Swapped in?"));
+    let rename = |from, to| fs::rename(user.project.join(from), user.project.join(to)).unwrap();
+    user.sees(&["run", "swapped"], 3, "Go on?");
+    rename(".workflows/src/bin", "kept");
+    rename("spare", ".workflows/src/bin");
+    user.sees(&["run", "swapped"], 3, "Swapped in?");
+    rename(".workflows/src/bin", "spare");
+    user.sees(&["answer", "last", "yes"], 2, "swapped.rs started run");
+    rename("kept", ".workflows/src/bin");
+
     user.run(
         "cargo",
         &["run", "--manifest-path", ".workflows/Cargo.toml", "--bin", "asking", "run"],

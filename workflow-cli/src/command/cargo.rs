@@ -3,6 +3,7 @@
 use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
+    iter,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -18,6 +19,9 @@ use super::{
     scaffold,
 };
 use crate::commands::provenance::sources_of;
+
+/// The extension of the note, beside a binary, of which files it was built from.
+const FILES_RECORD: &str = "files";
 
 /// One binary of one package.
 pub struct Build {
@@ -92,6 +96,9 @@ impl Build {
             self.output(self.cargo("clean", true).args(["--package", &built.package_id]))?;
             built = self.build(quiet)?;
         }
+        let record = built.executable.with_extension(FILES_RECORD);
+        let files = files_of(&built.executable).join(" ");
+        fs::write(&record, files).map_err(Error::file("write", &record))?;
         Ok(built.executable)
     }
 
@@ -130,6 +137,21 @@ pub fn is_outdated(binary: &Path) -> bool {
     };
     let mut sources = sources_of(binary).into_iter().map(fs::metadata);
     sources.any(|source| source.is_ok_and(|it| (it.ctime(), it.ctime_nsec()) > built))
+        || has_other_sources(binary)
+}
+
+/// Swapping a folder or a link changes no file's times.
+fn has_other_sources(binary: &Path) -> bool {
+    let record = fs::read_to_string(binary.with_extension(FILES_RECORD)).unwrap_or_default();
+    let (then, now) = (record.split(' ').collect::<Vec<_>>(), files_of(binary));
+    // A record of an earlier binary says nothing about this one.
+    then.first().copied() == now.first().map(String::as_str) && then != now
+}
+
+/// What tells `binary`, and then each of its sources, from another file at the same path.
+fn files_of(binary: &Path) -> Vec<String> {
+    let files = iter::once(binary.into()).chain(sources_of(binary)).map(fs::metadata);
+    files.flatten().map(|it| format!("{}@{}.{}", it.ino(), it.mtime(), it.mtime_nsec())).collect()
 }
 
 fn cache() -> Result<PathBuf, Error> {

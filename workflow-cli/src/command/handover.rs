@@ -33,8 +33,11 @@ impl Handover<'_> {
     pub fn to_run(&self, run: &Summary) -> Result<u8, Error> {
         let (run_id, label) =
             (run.run_id.clone(), |key| run.settings.labels.get(key).map(Path::new));
-        if let Some(source) = label(SOURCE).filter(|source| source.is_file()) {
-            return self.to_source(source, Some(run));
+        match label(SOURCE) {
+            Some(source) if source.is_file() => return self.to_source(source, Some(run)),
+            // The binary that is left over would ignore every edit since the file was renamed.
+            Some(source) => return Err(Error::ProgramGone { run_id, path: source.into() }),
+            None => {}
         }
         let Some(binary) = label(BINARY) else { return Err(Error::NoProgram(run_id)) };
         // The features that it was built with are not known, so it is rebuilt only if it must be.
@@ -42,9 +45,7 @@ impl Handover<'_> {
         match package.and_then(|package| Build::of_binary(binary, package)) {
             Some(build) => self.exec(&build.run(self.matches.get_flag("quiet"))?, None, Some(run)),
             None if binary.is_file() => self.exec(binary, None, Some(run)),
-            None => {
-                Err(Error::ProgramGone { run_id, path: label(SOURCE).unwrap_or(binary).into() })
-            }
+            None => Err(Error::ProgramGone { run_id, path: binary.into() }),
         }
     }
 

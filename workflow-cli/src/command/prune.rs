@@ -14,9 +14,11 @@ pub fn prune(context: &Context, age: Duration, dry_run: bool) -> Result<u8, Erro
     let is_old = |run: &Summary| now.since(run.updated_at) >= age;
     let (ids, mut removed, mut code) = (runs.ids()?, 0, exit::DONE);
     for run_id in &ids {
-        let goes = match dry_run {
-            true => runs.summary(run_id).map(|run| run.finished && is_old(&run)),
-            false => runs.prune(run_id, is_old),
+        let due = runs.summary(run_id).map(|run| run.finished && is_old(&run));
+        let readable = due.is_ok();
+        let goes = match due {
+            Ok(true) if !dry_run => runs.prune(run_id, is_old),
+            due => due,
         };
         match goes {
             Ok(true) => {
@@ -24,13 +26,12 @@ pub fn prune(context: &Context, age: Duration, dry_run: bool) -> Result<u8, Erro
                 removed += 1;
             }
             Ok(false) | Err(core::Error::NotFound { .. }) => {}
-            Err(error) => {
-                report::to_stderr(&report::labelled("kept", &error.to_string()));
-                // A bundle that cannot be read is meant to stay. One that cannot be removed is not.
-                if runs.summary(run_id).is_ok() {
-                    code = exit::FAILED;
-                }
+            // A bundle that cannot be read is meant to stay. One that cannot be removed is not.
+            Err(error) if readable && !matches!(error, core::Error::Damaged { .. }) => {
+                report::to_stderr(&report::labelled("error", &error.to_string()));
+                code = exit::FAILED;
             }
+            Err(error) => report::to_stderr(&report::labelled("kept", &error.to_string())),
         }
     }
     let verb = if dry_run { "would remove" } else { "removed" };

@@ -8,7 +8,7 @@ use std::{
 
 use heck::{ToKebabCase, ToUpperCamelCase};
 
-use super::{Error, Origin, Scope};
+use super::{Error, Origin, Scope, catalog};
 use crate::escape;
 
 const TEMPLATE: &str = include_str!("hello.rs.txt");
@@ -62,10 +62,13 @@ pub fn add(scope: Scope, name: &str) -> Result<String, Error> {
     if !create(&file, &TEMPLATE.replace("NAME", &name.to_upper_camel_case()))? {
         return Err(Error::WorkflowExists(file));
     }
-    Ok(format!(
-        "made {}\nRun it with: workflow run {name}\n",
-        escape::line(&file.to_string_lossy())
-    ))
+    let path = escape::line(&file.to_string_lossy());
+    Ok(match catalog::find(name.as_ref()) {
+        Ok(found) if found != file => {
+            format!("made {path}\nHere, `workflow run {name}` runs the project's own `{name}`\n")
+        }
+        _ => format!("made {path}\nRun it with: workflow run {name}\n"),
+    })
 }
 
 /// Makes `dir` a package, with `more` at the end of its manifest.

@@ -54,7 +54,7 @@ impl<'a> App<'a> {
             {
                 Some("that question is no longer open".into())
             }
-            (Footer::Keys | Footer::Notice(_), _) => self.errands.refusal(),
+            (Footer::Keys | Footer::Notice(_), _) => self.errands.complaint(),
             _ => None,
         };
         notice.map(|notice| self.footer = Footer::Notice(notice)).is_some() || changed

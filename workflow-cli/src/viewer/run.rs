@@ -21,6 +21,7 @@ const WIDE: u16 = 130;
 const HISTORY_COLUMNS: u16 = 34;
 const MIN_GRAPH_COLUMNS: u16 = 36;
 const MIN_SNAPSHOT_ROWS: usize = 20;
+const ERROR_ROWS: usize = 3;
 
 pub struct RunScreen {
     run: Follower,
@@ -141,7 +142,11 @@ impl RunScreen {
         let run_id = format!("  {}", escape::line(&run.run_id)).dim();
         status.extend((status.width() + run_id.width() <= columns).then_some(run_id));
         let trouble = self.trouble.as_ref().or(run.error.as_ref());
-        let trouble = trouble.map(|text| escape::clipped(text, columns.min(1000)).red().into());
+        // An error ends with its remedy, so it gets more than one row.
+        let width = columns.clamp(1, 1000);
+        let trouble = trouble.map(|text| escape::clipped(text, width * ERROR_ROWS));
+        let rows = trouble.iter().flat_map(|text| textwrap::wrap(text, width));
+        let trouble = rows.map(|row| row.into_owned().red().into());
         [style::title(run).bold().into(), status].into_iter().chain(trouble).collect()
     }
 

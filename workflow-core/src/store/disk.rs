@@ -117,8 +117,11 @@ impl Backend for Disk {
 
     /// The bundle leaves the listing at once, so that none is ever seen half removed.
     fn remove(&self, run_id: &str) -> io::Result<()> {
-        fs::rename(self.bundle(run_id)?, self.unlisted(run_id))?;
-        fs::remove_dir_all(self.unlisted(run_id))
+        let rest = self.unlisted(run_id);
+        fs::rename(self.bundle(run_id)?, &rest)?;
+        fs::remove_dir_all(&rest).map_err(|error| {
+            io::Error::new(error.kind(), format!("{error}; the rest is in {}", rest.display()))
+        })
     }
 
     fn request(&self, run_id: &str, request: Request) -> io::Result<()> {
