@@ -43,7 +43,7 @@ async fn main() -> Result<()> {
 
     let engine = Engine::on_disk(&many).sync(false);
     for _ in 0..COUNT {
-        engine.run::<Steps>(1).await?;
+        let _ = engine.run::<Steps>(1).await?;
     }
     let read_summaries = || {
         for bundle in fs::read_dir(&many).unwrap() {
@@ -57,7 +57,7 @@ async fn main() -> Result<()> {
         read_summaries,
     );
 
-    Engine::on_disk(&long).sync(false).run::<Steps>(COUNT).await?;
+    let _ = Engine::on_disk(&long).sync(false).run::<Steps>(COUNT).await?;
     let runs = Runs::on_disk(&long);
     let run_id = runs.find("last", None)?;
     let trace = long.join(&run_id).join("trace.ndjson");

@@ -68,7 +68,7 @@ fn list_prefers_the_projects_workflow_from_any_folder_below_it() {
     let listed = below(&["list", "--json"]).exits(0).json();
     assert_eq!(column(&listed, "name"), json!(["both", "deep", "mine", "twice"]));
     assert_eq!(column(&listed, "scope"), json!(["project", "project", "global", "project"]));
-    below(&["list"]).prints("deep  project  Wipes\\u{1b}[2J it.\n");
+    below(&["list"]).prints("deep   project  Wipes\\u{1b}[2J it.\n");
     below(&["run", "bath"]).exits(2).says("both, deep, mine");
     below(&["run", "both"]).exits(2).says("cannot run cargo");
     below(&["run", "none.rs"]).exits(2).says("cannot read none.rs");

@@ -5,6 +5,6 @@ PATH=/usr/bin:/bin:$PATH
 cd "${0%/*}" && line=$(mktemp -d XXXXXXXX) && mkfifo "$line/up" "$line/down" || exit
 # Opened both ways, a FIFO does not wait for its other end.
 exec 3<>"$line/up"
-echo "${WFSTEP_LINE:-}$line" 1<>door
+echo "${WFSTEP_LINE:?}$line" 1<>door
 cat "$line/down" 3>&- &
 exec cat >&3

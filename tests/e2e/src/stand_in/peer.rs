@@ -62,6 +62,9 @@ impl Tool {
     fn new(address: &Value) -> Self {
         let mut server = Command::new(address["command"].as_str().unwrap());
         server.args(address["args"].as_array().unwrap().iter().filter_map(Value::as_str));
+        for variable in address["env"].as_array().unwrap() {
+            server.env(variable["name"].as_str().unwrap(), variable["value"].as_str().unwrap());
+        }
         server.stdin(Stdio::piped()).stdout(Stdio::piped());
         Self { server, connection: None }
     }
