@@ -84,6 +84,21 @@ fn the_installed_command_builds_runs_and_rebuilds_workflows() {
     let tree = user.run("cargo", &["tree", "--manifest-path", ".workflows/Cargo.toml"], 0);
     assert!(tree.contains("typed-workflow-cli") && !tree.contains("ratatui"), "{tree}");
 
+    // Once `run` has stopped asking Cargo, it must still see a change.
+    let stamp = target.join("debug/hello.stamp");
+    for file in [".workflows/Cargo.toml", ".workflows/src/bin/hello.rs"] {
+        let _ = fs::remove_file(&stamp);
+        let settled = (0..100).any(|_| {
+            user.sees(&["graph", "hello"], 0, "greet");
+            stamp.exists()
+        });
+        assert!(settled);
+        let sound = fs::read_to_string(user.project.join(file)).unwrap();
+        user.write(file, "broken");
+        user.sees(&["run", "hello"], 2, "does not build");
+        user.write(file, &sound);
+    }
+
     // From here on the project has a workspace of its own.
     user.write("Cargo.toml", "[workspace]\n");
     let source = ".workflows/src/bin/asking.rs";

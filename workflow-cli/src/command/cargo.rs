@@ -1,4 +1,4 @@
-//! Has Cargo build a workflow. Only Cargo knows all that a binary depends on, so it is always asked.
+//! Has Cargo build a workflow.
 
 use std::{
     fs,
@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::SystemTime,
 };
 
 use etcetera::BaseStrategy;
@@ -16,7 +17,7 @@ use super::{
     Error, Origin, Scope,
     catalog::{self, PROJECT_DIR},
     origin::quoted,
-    scaffold,
+    scaffold, stamp,
 };
 use crate::commands::provenance::sources_of;
 
@@ -41,6 +42,15 @@ struct Artifact {
     package_id: String,
     executable: PathBuf,
     fresh: bool,
+    /// Only Cargo knows what the build script of a package on this machine depends on.
+    #[serde(skip)]
+    has_local_script: bool,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    reason: String,
+    package_id: String,
 }
 
 impl Build {
@@ -89,8 +99,12 @@ impl Build {
     /// Gives the binary, up to date. Cargo's progress is shown only when there is work to expect.
     pub fn run(&self, quiet: bool) -> Result<PathBuf, Error> {
         let expected = self.target_dir.as_ref().map(|dir| dir.join("debug").join(&self.name));
+        if let Some(binary) = expected.as_ref().filter(|it| stamp::is_valid(it, &self.package)) {
+            return Ok(binary.clone());
+        }
+        let began = SystemTime::now();
         let mut built =
-            self.build(quiet || expected.is_some_and(|binary| !is_outdated(&binary)))?;
+            self.build(quiet || expected.as_ref().is_some_and(|it| !is_outdated(it)))?;
         // Cargo goes by modification times, and so misses an older file that was moved into place.
         if built.fresh && is_outdated(&built.executable) {
             self.output(self.cargo("clean", true).args(["--package", &built.package_id]))?;
@@ -99,15 +113,22 @@ impl Build {
         let record = built.executable.with_extension(FILES_RECORD);
         let files = files_of(&built.executable).join(" ");
         fs::write(&record, files).map_err(Error::file("write", &record))?;
+        if expected.as_ref() == Some(&built.executable) && !built.has_local_script {
+            stamp::save(&built.executable, &self.package, began);
+        }
         Ok(built.executable)
     }
 
     fn build(&self, quiet: bool) -> Result<Artifact, Error> {
         let target = [self.kind, &self.name, "--message-format=json-render-diagnostics"];
         let messages = self.output(self.cargo("build", quiet).args(target))?;
-        let mut lines = messages.rsplit(|&byte| byte == b'\n');
-        let artifact = lines.find_map(|line| serde_json::from_slice(line).ok());
-        artifact.ok_or_else(|| Error::Build(self.title.clone()))
+        let lines = || messages.rsplit(|&byte| byte == b'\n');
+        let artifact = lines().find_map(|line| serde_json::from_slice(line).ok());
+        let artifact: Artifact = artifact.ok_or_else(|| Error::Build(self.title.clone()))?;
+        let mut all = lines().filter_map(|line| serde_json::from_slice::<Message>(line).ok());
+        let has_local_script = all
+            .any(|it| it.reason == "build-script-executed" && it.package_id.starts_with("path+"));
+        Ok(Artifact { has_local_script, ..artifact })
     }
 
     fn cargo(&self, command: &str, quiet: bool) -> Command {

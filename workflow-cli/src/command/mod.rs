@@ -9,6 +9,7 @@ mod handover;
 mod origin;
 mod prune;
 mod scaffold;
+mod stamp;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
