@@ -260,7 +260,8 @@ impl AcpConversation {
             SessionUpdate::AgentMessageChunk(chunk) => self.reply.hear(chunk, turn),
             SessionUpdate::AgentThoughtChunk(chunk) => {
                 // The engine's own back-off ends in a pause, where this would end in a timeout.
-                if self.reply.overhear(chunk, self.opened.profile) {
+                let keeps_retrying = self.reply.overhear(chunk, self.opened.profile);
+                if keeps_retrying {
                     self.remote.wire.notify(&CancelNotification::new(self.remote.id.clone()));
                 }
             }
