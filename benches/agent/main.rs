@@ -30,7 +30,7 @@ const ROUNDS: usize = 5;
 
 /// The time of a step is the difference between runs of these lengths, so start-up is left out.
 const SHORT: usize = 10;
-const LONG: usize = 210;
+const LONG: usize = 110;
 
 fn main() -> ExitCode {
     let args: Vec<_> = env::args().skip(1).collect();

@@ -33,8 +33,10 @@ pub fn serve(mut prompted: impl FnMut(&str, Option<&mut Tool>) -> Value) {
         let params = &request["params"];
         let mut answer = match request["method"].as_str() {
             _ if request["id"].is_null() => continue,
-            Some("initialize") => json!({ "result": { "protocolVersion": 1 } }),
-            Some("session/new") => {
+            Some("initialize") => {
+                json!({ "result": { "protocolVersion": 1, "agentCapabilities": { "loadSession": true } } })
+            }
+            Some("session/new" | "session/load") => {
                 tool = params["mcpServers"].get(0).map(Tool::new);
                 json!({ "result": { "sessionId": "s" } })
             }
