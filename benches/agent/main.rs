@@ -29,8 +29,10 @@ workflow! {
 const ROUNDS: usize = 5;
 
 /// The time of a step is the difference between runs of these lengths, so start-up is left out.
-const SHORT: usize = 10;
-const LONG: usize = 110;
+const SHORT: usize = 1;
+const LONG: usize = 201;
+/// acpx takes over a second for a step.
+const ACPX_LONG: usize = 6;
 
 fn main() -> ExitCode {
     let args: Vec<_> = env::args().skip(1).collect();
@@ -58,7 +60,7 @@ fn compare() {
     let this = env::current_exe().unwrap();
     let agent = format!("'{}' agent", this.display());
     let ours = |flags: &'static [&str]| {
-        measure(|_, steps| {
+        measure(LONG, |_, steps| {
             let mut command = Command::new(&this);
             command.args(["run", "--quiet", "--runs-dir", "runs", "--agent", &agent]).args(flags);
             command.args(["--input", &json!({ "steps": steps }).to_string()]);
@@ -71,7 +73,7 @@ fn compare() {
         None => println!("acpx is left out: run benches/agent/run to install it\n"),
         Some(acpx) => rows.push((
             "`acpx flow run`",
-            measure(|dir, steps| {
+            measure(ACPX_LONG, |dir, steps| {
                 fs::write(dir.join("repeat.flow.ts"), include_str!("repeat.flow.ts")).unwrap();
                 let mut command = Command::new(&acpx);
                 command.args(["--agent", &agent, "flow", "run", "repeat.flow.ts", "--input-json"]);
@@ -80,7 +82,7 @@ fn compare() {
             }),
         )),
     }
-    println!("| engine | a step | against the first | a run of {SHORT} steps |\n|---|--:|--:|--:|");
+    println!("| engine | a step | against the first | a run of one step |\n|---|--:|--:|--:|");
     let first = rows[0].1.0;
     for (name, (step, run)) in rows {
         println!("| {name} | {step:.2?} | {:.1}x | {run:.0?} |", step.div_duration_f64(first));
@@ -88,7 +90,7 @@ fn compare() {
 }
 
 /// The median time of a step, and of a short run.
-fn measure(command: impl Fn(&Path, usize) -> Command) -> (Duration, Duration) {
+fn measure(long: usize, command: impl Fn(&Path, usize) -> Command) -> (Duration, Duration) {
     let median = |steps| {
         let mut times = [(); ROUNDS].map(|()| {
             let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -102,6 +104,6 @@ fn measure(command: impl Fn(&Path, usize) -> Command) -> (Duration, Duration) {
         times.sort();
         times[ROUNDS / 2]
     };
-    let (short, long) = (median(SHORT), median(LONG));
-    (long.saturating_sub(short) / (LONG - SHORT) as u32, short)
+    let (short, long) = (median(SHORT), median(long));
+    (long.saturating_sub(short) / (long - SHORT) as u32, short)
 }
