@@ -90,7 +90,7 @@ fn compare() {
 }
 
 /// The median time of a step, and of a short run.
-fn measure(long: usize, command: impl Fn(&Path, usize) -> Command) -> (Duration, Duration) {
+fn measure(long_steps: usize, command: impl Fn(&Path, usize) -> Command) -> (Duration, Duration) {
     let median = |steps| {
         let mut times = [(); ROUNDS].map(|()| {
             let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -104,6 +104,6 @@ fn measure(long: usize, command: impl Fn(&Path, usize) -> Command) -> (Duration,
         times.sort();
         times[ROUNDS / 2]
     };
-    let (short, long) = (median(SHORT), median(long));
-    (long.saturating_sub(short) / (long - SHORT) as u32, short)
+    let (short, long) = (median(SHORT), median(long_steps));
+    (long.saturating_sub(short) / (long_steps - SHORT) as u32, short)
 }
